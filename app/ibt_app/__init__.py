@@ -1,0 +1,1 @@
+"""The IBT Studio window."""

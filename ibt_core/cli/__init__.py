@@ -1,0 +1,1 @@
+"""The `ibt` command: one file for each subcommand."""
