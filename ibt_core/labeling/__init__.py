@@ -1,0 +1,1 @@
+"""Labelling a scan: edits, their history and journal, and corrections that spread."""
