@@ -1,0 +1,133 @@
+"""Selecting points by shapes drawn on the view. Every selection is an ascending array of point indices."""
+
+from functools import cached_property
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ibt_core.geometry.projection import chunks, pick, pixel_size, project
+from ibt_core.geometry.visibility import continues_surface, depth_limits
+
+Pixel = tuple[float, float]
+_MOST_DOUBTFUL = 8_000
+
+
+class Screen:
+    """A scan's (N, 3) points as one camera sees them. Keep it for as long as the camera rests.
+
+    `spacing` is the scan's `point_spacing`. Points outside the (N,) mask `shown` are never selected, and hide
+    nothing. With `through`, a selection also takes the points behind the visible surface.
+    """
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        matrix: np.ndarray,
+        size: tuple[int, int],
+        spacing: float,
+        shown: np.ndarray | None = None,
+    ) -> None:
+        self.points, self.matrix, self.size, self._spacing = points, matrix, size, spacing
+        width, height = size
+        # Pixels are numbered in an image with a border of one, which takes every point that is out of view.
+        self._pixel = np.empty(len(points), np.int32)
+        self._depth = np.empty(len(points), np.float32)
+        for rows in chunks(len(points)):
+            x, y, self._depth[rows] = project(points[rows], matrix, size)
+            pixel = np.fmin(np.fmax(y + 1, 0), height + 1).astype(np.int32)
+            pixel *= width + 2
+            pixel += np.fmin(np.fmax(x + 1, 0), width + 1).astype(np.int32)
+            self._pixel[rows] = pixel if shown is None else pixel * shown[rows]
+
+    def polygon(self, corners: list[Pixel], *, through: bool) -> np.ndarray:
+        """The points inside a lasso, a polygon or a box."""
+        image, pen = self._canvas()
+        if len(corners) > 2:
+            pen.polygon([(x + 1, y + 1) for x, y in corners], fill=1)
+        return self._under(image, through)
+
+    def brush(self, start: Pixel, end: Pixel, radius: float, *, through: bool) -> np.ndarray:
+        """The points that a brush of `radius` pixels meets on its way from `start` to `end`.
+
+        Unless `through`, the brush is a ball that rolls on the visible surface: it does not spill over an
+        edge onto whatever lies far behind.
+        """
+        image, pen = self._canvas()
+        pen.line([(start[0] + 1, start[1] + 1), (end[0] + 1, end[1] + 1)], fill=1, width=round(2 * radius))
+        for x, y in (start, end):
+            pen.circle((x + 1, y + 1), radius, fill=1)
+        under = self._under(image, through)
+        if through or not len(under):
+            return under
+        pixel, depth = self._pixel[under], self._depth[under]
+        y, x = np.divmod(pixel, self.size[0] + 2)
+        x, y = x.astype(np.float32) - 0.5, y.astype(np.float32) - 0.5
+        met = np.zeros(len(under), bool)
+        for at_x, at_y in np.linspace(start, end, 1 + int(np.ceil(np.hypot(*np.subtract(end, start)) / radius))).tolist():
+            away = (x - at_x) ** 2 + (y - at_y) ** 2
+            centre = depth[away.argmin()]
+            reach = 2 * radius * float(pixel_size(centre, self.matrix, self.size))
+            met |= (away <= 1.3 * (radius + 1) ** 2) & (np.abs(depth - centre) <= reach)
+        return under[met]
+
+    def point(self, at: Pixel) -> int | None:
+        """The visible point that a click at this pixel means."""
+        for radius in (4.0, 12.0, 30.0):
+            image, pen = self._canvas()
+            pen.circle((at[0] + 1, at[1] + 1), radius, fill=1)
+            under = self._under(image, through=False)
+            if len(under):
+                found = pick(self.points[under], self.matrix, self.size, *at, radius=radius + 2)
+                return None if found is None else int(under[found])
+        return None
+
+    def prepare(self) -> "Screen":
+        """Do now what the first selection of visible points would have to do."""
+        _ = self._limits
+        return self
+
+    def _canvas(self) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+        image = Image.new("L", (self.size[0] + 2, self.size[1] + 2))
+        return image, ImageDraw.Draw(image)
+
+    def _under(self, image: Image.Image, through: bool) -> np.ndarray:
+        drawn = np.array(image).view(bool)
+        drawn[[0, -1]] = drawn[:, [0, -1]] = False
+        chosen = np.empty(len(self._pixel), bool)
+        if through:
+            for rows in chunks(len(chosen)):
+                chosen[rows] = drawn.take(self._pixel[rows])
+            return np.flatnonzero(chosen)
+        limits, rescued = self._limits
+        limits = np.where(drawn, limits, np.float32(-np.inf))
+        for rows in chunks(len(chosen)):
+            np.less_equal(self._depth[rows], limits.take(self._pixel[rows]), out=chosen[rows])
+        chosen[rescued] = drawn.take(self._pixel[rescued])
+        return np.flatnonzero(chosen)
+
+    @cached_property
+    def _limits(self) -> tuple[np.ndarray, np.ndarray]:
+        """The greatest visible depth in each pixel, and the points in creases that are visible beyond it."""
+        nearest = np.full((self.size[1] + 2, self.size[0] + 2), np.inf, np.float32)
+        with np.errstate(invalid="ignore"):
+            for rows in chunks(len(self._pixel)):
+                np.minimum.at(nearest.reshape(-1), self._pixel[rows], self._depth[rows])
+        limits, crease = depth_limits(nearest[1:-1, 1:-1], self._spacing, self.matrix)
+        limits = np.pad(limits, 1, constant_values=np.nan)
+        rescued = np.empty(0, np.intp)
+        if crease:
+            beyond = self._depth - limits.take(self._pixel)
+            doubtful = np.flatnonzero((beyond > 0) & (beyond < crease))
+            if 0 < len(doubtful) <= _MOST_DOUBTFUL:
+                visible, behind = self.points[beyond <= 0], self.points[doubtful]
+                rescued = doubtful[continues_surface(visible, behind, self._spacing)]
+        return limits, rescued
+
+
+def inside_box(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """(N,) bool: the points within a box along the axes."""
+    inside = np.ones(len(points), bool)
+    for rows in chunks(len(points)):
+        for values, least, most in zip(points[rows].T, low.tolist(), high.tolist(), strict=True):
+            inside[rows] &= (values >= least) & (values <= most)
+    return inside
