@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ibt_core.parts import Part, named_parts
 
@@ -43,7 +44,30 @@ class Prediction:
     device: str
     notes: tuple[str, ...] = ()
     """What the user should know, such as a fall back from the GPU to the CPU."""
+    similarity: float | None = None
+    """The cosine to the nearest training shape, on which `familiar` rests. None if the model keeps no such shapes."""
 
     @property
     def parts(self) -> tuple[Part, ...]:
         return named_parts(self.part_names)
+
+    def top_categories(self, count: int = 5) -> list[tuple[str, float]]:
+        """The likeliest categories or classes, with their probabilities."""
+        return list(self.category_scores.items())[:count]
+
+    def correct(self, indices: ArrayLike, labels: ArrayLike) -> np.ndarray:
+        """(N,) labels: this prediction, mended from the right `labels` of the points at `indices`."""
+        from ibt_core.labeling.spread import correct
+
+        return correct(self.anchors, self.labels, indices, labels)
+
+    def spread(self, indices: ArrayLike, labels: ArrayLike) -> np.ndarray:
+        """(N,) labels in the caller's own classes, from the `labels` of the points at `indices` alone."""
+        from ibt_core.labeling.spread import spread
+
+        return spread(self.anchors, indices, labels)
+
+
+def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
+    weights = np.exp(logits - logits.max(axis, keepdims=True))
+    return weights / weights.sum(axis, keepdims=True)

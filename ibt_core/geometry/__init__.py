@@ -1,0 +1,1 @@
+"""Geometry on plain arrays: frames, sampling, label transfer, projection and selection."""
