@@ -20,20 +20,29 @@ class Bank:
 
     def similarity(self, shapes: np.ndarray) -> np.ndarray:
         """(n,) cosine between each of (n, 1024) features and the nearest shape in the bank."""
-        # einsum, because a BLAS call would leave threads spinning on the cores that torch needs next.
-        known = self.directions.astype(np.float32)
-        return np.einsum("nc,mc->nm", _unit(shapes - self.centre), _unit(known)).max(1)
+        return _cosines(shapes - self.centre, self.directions).max(1)
 
 
 def build_bank(known: np.ndarray, held_out: np.ndarray) -> Bank:
-    """A bank of (m, 1024) training features that calls 3% of the (n, 1024) held-out ones unfamiliar."""
+    """A bank of (m, 1024) training features that calls 3% of the (n, 1024) held-out ones unfamiliar.
+
+    Where too few are held out to tell, each training shape's likeness to the others counts as well.
+    """
     centre = known.mean(0, dtype=np.float32)
     centred = known - centre
-    directions = np.rint(127 * centred / np.abs(centred).max(1, keepdims=True).clip(min=1e-12)).astype(
-        np.int8
-    )
-    similarity = Bank(centre, directions, np.zeros(())).similarity(held_out)
-    return Bank(centre, directions, np.array(np.quantile(similarity, FALSE_ALARMS), np.float32))
+    largest = np.abs(centred).max(1, keepdims=True).clip(min=1e-12)
+    directions = np.rint(127 * centred / largest).astype(np.int8)
+    similarity = _cosines(held_out - centre, directions).max(1)
+    if len(held_out) * FALSE_ALARMS < 1:
+        to_others = np.where(np.eye(len(known), dtype=bool), -1, _cosines(centred, directions))
+        similarity = np.append(similarity, to_others.max(1))
+    threshold = np.quantile(similarity, FALSE_ALARMS, method="lower")
+    return Bank(centre, directions, np.array(threshold, np.float32))
+
+
+def _cosines(rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    # einsum, because a BLAS call would leave threads spinning on the cores that torch needs next.
+    return np.einsum("nc,mc->nm", _unit(rows), _unit(directions.astype(np.float32)))
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ibt_core.geometry.pool import POOL_SIZE
 from ibt_core.geometry.prepare import Prepared, as_xyz, prepare_scan
 from ibt_core.inference.encoding import Encoding, run_votes, spread_votes
 from ibt_core.inference.runner import Passes, Runner
-from ibt_core.models import DEFAULT_MODEL, ModelSource, model_path
+from ibt_core.models import DEFAULT_MODEL, ModelSource, model_fingerprint, model_path
 from ibt_core.nn import IBTNetwork, load_network
 from ibt_core.parts import UNLABELLED, named_parts
 from ibt_core.progress import Progress, no_progress
@@ -49,6 +49,7 @@ class Model:
         self.card = card
         self.bank = bank
         self.path = path
+        self.fingerprint = model_fingerprint(path) if path else ""
         self.runner = Runner(network, device, precision)
 
     @property

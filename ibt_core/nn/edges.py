@@ -1,5 +1,6 @@
 """Eqs. 1 to 4 for inference, a few centre points at a time, so that no (N, k, C) tensor is ever whole."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ from ibt_core.nn.neighbours import Neighbours
 from ibt_core.nn.unit import SLOPE
 
 # A CPU wants its chunk to stay in cache; a GPU wants few launches.
-_EDGES_AT_A_TIME = {"cpu": 2560}
-_EDGES_AT_A_TIME_ON_A_GPU = 1 << 19
+_CPU_EDGES = 5120
+_GPU_EDGES = 1 << 19
+_SAFE_TOTAL = 2.0**100
 
 
 class EdgeTerms(NamedTuple):
@@ -42,19 +44,38 @@ EdgeKernel = Callable[[EdgeTerms, Neighbours], Tensor]
 
 
 def pool_in_chunks(terms: EdgeTerms, neighbours: Neighbours) -> Tensor:
-    """The `EdgeKernel` in plain torch. It computes in the type of `terms.feature`."""
+    """The `EdgeKernel` in plain torch. It multiplies in the type of `terms.feature`."""
+    # Trained scores are far from float32's limits, so the softmax can usually skip its shift by the maximum.
+    if terms.feature.is_cpu and terms.feature.dtype != torch.float16:
+        pooled, totals = _pool(terms, neighbours, shift=False)
+        lowest, highest = totals.aminmax()
+        if lowest > 1 / _SAFE_TOTAL and highest < _SAFE_TOTAL:
+            return pooled
+    return _pool(terms, neighbours, shift=True)[0]
+
+
+def _pool(terms: EdgeTerms, neighbours: Neighbours, *, shift: bool) -> tuple[Tensor, Tensor]:
+    """The pooled features, and the (R, C) denominators of the softmax."""
     index, distance = neighbours.index.flatten(0, 1), neighbours.distance.flatten(0, 1)
     rows, k = index.shape
-    width = terms.feature.shape[1]
-    step = max(1, _EDGES_AT_A_TIME.get(index.device.type, _EDGES_AT_A_TIME_ON_A_GPU) // k)
-    pooled = terms.feature.new_empty(rows, 2 * width)
+    step = min(rows, max(1, (_CPU_EDGES if index.is_cpu else _GPU_EDGES) // k))
+    score = (terms.score.float() * math.log2(math.e)).to(terms.score.dtype)  # exp2 takes half the time of exp.
+    weighted, totals, largest = terms.feature.new_empty(3, rows, len(score))
+    # Fresh tensors of this size cost more in page faults than the arithmetic on them.
+    p_space = terms.neighbour.new_empty(step * k, len(terms.mix))
+    h_space, s_space = terms.feature.new_empty(2, step * k, len(score))
     for start in range(0, rows, step):
         chunk = slice(start, start + step)
         j = index[chunk].flatten()
-        p = terms.neighbour.index_select(0, j).addr_(distance[chunk].flatten(), terms.distance)
-        p.view(-1, k, p.shape[1]).add_(terms.centre[chunk, None])
-        h = terms.feature.index_select(0, j).addmm_(leaky_relu_(p, SLOPE).to(terms.mix.dtype), terms.mix)
-        h = leaky_relu_(h, SLOPE).view(-1, k, width)
-        pooled[chunk, :width] = (h @ terms.score).softmax(1).mul_(h).sum(1)
-        pooled[chunk, width:] = h.amax(1)
-    return pooled
+        p = torch.index_select(terms.neighbour, 0, j, out=p_space[: len(j)])
+        p.unflatten(0, (-1, k)).add_(terms.centre[chunk, None]).addcmul_(distance[chunk, :, None], terms.distance)
+        h = torch.index_select(terms.feature, 0, j, out=h_space[: len(j)])
+        leaky_relu_(h.addmm_(leaky_relu_(p, SLOPE).to(h.dtype), terms.mix), SLOPE)
+        s = torch.mm(h, score, out=s_space[: len(j)]).unflatten(0, (-1, k))
+        h = h.unflatten(0, (-1, k))
+        if shift:
+            s.sub_(s.amax(1, keepdim=True))
+        torch.sum(s.exp2_(), 1, out=totals[chunk])
+        torch.sum(s.mul_(h), 1, out=weighted[chunk])
+        torch.amax(h, 1, out=largest[chunk])
+    return torch.cat([weighted / totals, largest], 1), totals

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ibt_core.config import NetworkConfig
+from ibt_core.nn.attention import attend
 from ibt_core.nn.edge_training import edge_stage
 from ibt_core.nn.edges import EdgeKernel, EdgeTerms, pool_in_chunks
 from ibt_core.nn.neighbours import Neighbours, find_neighbours
@@ -87,8 +88,7 @@ class IBTLayer(nn.Module):
                 if forced_gates is not None:
                     gates = torch.where(forced_gates.isnan(), gates, forced_gates.to(gates.dtype))
                 value = value * gates  # eq. 9
-            attended = functional.scaled_dot_product_attention(query[:, None], key[:, None], value[:, None])
-            out = local + self.offset(f_in - attended[:, 0]) + f_in  # eqs. 10 and 11
+            out = local + self.offset(f_in - attend(query, key, value)) + f_in  # eqs. 10 and 11
         if watch:
             watch(Internals(terms, gates, query, key))
         return out

@@ -19,15 +19,17 @@ def find_neighbours(xyz: Tensor, k: int) -> Neighbours:
     """The `k` nearest of each of (B, N, 3) points, or all N if there are fewer."""
     batch, points, _ = xyz.shape
     xyz = xyz.detach().float()
+    found = [_nearest(rows, xyz, min(k, points)) for rows in xyz.split(_ROWS_AT_A_TIME, dim=1)]
+    index, distance = (torch.cat(parts, 1) for parts in zip(*found, strict=True))
+    return Neighbours(index + torch.arange(batch, device=xyz.device)[:, None, None] * points, distance)
+
+
+def _nearest(rows: Tensor, xyz: Tensor, k: int) -> tuple[Tensor, Tensor]:
     # The matrix-product form of the distance loses the digits that rank close neighbours.
-    found = [
-        torch.cdist(rows, xyz, compute_mode="donot_use_mm_for_euclid_dist").topk(
-            min(k, points), largest=False, sorted=False
-        )
-        for rows in xyz.split(_ROWS_AT_A_TIME, dim=1)
-    ]
-    first_row = torch.arange(batch, device=xyz.device)[:, None, None] * points
-    return Neighbours(
-        torch.cat([part.indices for part in found], 1) + first_row,
-        torch.cat([part.values for part in found], 1),
-    )
+    distances = torch.cdist(rows, xyz, compute_mode="donot_use_mm_for_euclid_dist")
+    if xyz.is_cpu and not torch.compiler.is_compiling():
+        # numpy selects with vector instructions, in half the time of `topk`.
+        index = torch.from_numpy(distances.numpy().argpartition(k - 1)[..., :k])
+    else:
+        index = distances.topk(k, largest=False, sorted=False).indices
+    return index, distances.gather(-1, index)
