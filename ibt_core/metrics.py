@@ -39,15 +39,14 @@ def accuracy(confusion: np.ndarray) -> float:
     return float(np.trace(confusion) / max(confusion.sum(), 1))
 
 
-def class_accuracies(confusion: np.ndarray) -> np.ndarray:
-    """(classes,) the share of each true class that is right; NaN for a class that never occurs."""
-    totals = confusion.sum(1)
-    return np.where(totals > 0, np.diag(confusion) / np.maximum(totals, 1), np.nan)
+def row_shares(confusion: np.ndarray) -> np.ndarray:
+    """Each cell as a share of its true part or class."""
+    return confusion / np.maximum(confusion.sum(1, keepdims=True), 1)
 
 
 def mean_class_accuracy(confusion: np.ndarray) -> float:
     """mAcc: the mean accuracy of the classes that occur."""
-    return float(np.nanmean(class_accuracies(confusion)))
+    return float(np.diag(row_shares(confusion))[confusion.any(1)].mean())
 
 
 def category_means(scores: Iterable[tuple[Key, float]]) -> dict[Key, float]:

@@ -1,4 +1,4 @@
-"""`classes.txt`: one name a line, with or without its id and colour, as people type it or a spreadsheet saves it."""
+"""`classes.txt`: one name a line, perhaps with its id and colour, as typed or as a spreadsheet saves it."""
 
 import csv
 import re
@@ -133,7 +133,7 @@ def _bare_names(path: Path, rows: list[str], lines: list[str]) -> list[str]:
     elif len(rows) > 2 and _stands_apart(lines):
         raise FileError(
             path,
-            f"it is unclear whether {rows[0]!r} is a title or a name. Start a title with #, or give each name its id",
+            f"does not tell whether {rows[0]!r} is a title or a name. Start a title with #, or give ids",
         )
     for row in rows:
         if "\t" in row:

@@ -1,5 +1,6 @@
 """A data set: a list of scans, and how to read one with the names that its layout gives."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,8 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ibt_core import io
 from ibt_core.cloud import Cloud
 from ibt_core.errors import FileError
+from ibt_core.io.saved_labels import saved_labels_path
+from ibt_core.labeling import part_list
 from ibt_core.parts import Category, Part, part_colour
 
 SPLITS = ("train", "val", "test")
@@ -58,6 +62,11 @@ class Dataset:
         counts = Counter(scan.split for scan in self.scans)
         return {split: counts[split] for split in SPLITS if counts[split]}
 
+    @property
+    def held_out(self) -> str:
+        """The split to score by default."""
+        return next((split for split in ("test", "val") if split in self.splits), "all")
+
     def select(self, split: str | None = None, category: str | None = None) -> list[Scan]:
         """The scans of one split and category. None, or the split "all", takes every one."""
         scans = self.scans
@@ -82,27 +91,28 @@ class Dataset:
         return replace(self, scans=scans)
 
     def read(self, scan: Scan, **options: Any) -> Cloud:
-        """The scan with its category and up axis, and a named part for every label. Options are `read_cloud`'s.
+        """The scan with its category, up axis and a named part for every label. Options are `read_cloud`'s.
 
         Labels keep the file's own ids; `part_positions(cloud.labels, cloud.parts)` gives 0, 1, 2...
         """
-        from ibt_core.io import read_cloud
-
-        cloud = read_cloud(scan.path, shape=scan.shape, **options)
+        cloud = io.read_cloud(scan.path, shape=scan.shape, **options)
         cloud.category = cloud.category or scan.category
         cloud.up = self.up or cloud.up
-        if not cloud.parts and "label_field" not in {name for name, value in options.items() if value}:
+        if not cloud.parts and not options.get("label_field"):
             self._name_parts(scan, cloud)
         cloud.parts = with_numbered_parts(cloud.parts, cloud.labels)
+        try:
+            cloud.parts = part_list.read_part_list(scan.path.parent).current(cloud.parts)
+        except FileError as error:
+            cloud.notes += (str(error),)
         return cloud
 
     def sources(self, scan: Scan) -> list[Path]:
         """Every file, present or not, whose change would change what `read` gives."""
-        from ibt_core.io.saved_labels import saved_labels_path
-
         return [
             scan.path,
             saved_labels_path(scan.path, scan.shape),
+            scan.path.with_name(part_list.FILE_NAME),
             *map(scan.path.with_suffix, (".seg", ".label")),
         ]
 
@@ -118,6 +128,12 @@ def consecutive_parts(names: tuple[str, ...], first_id: int) -> tuple[Part, ...]
 def numbered_name(label: int) -> str:
     """What stands for the name of a label or class that has none."""
     return f"label {label}"
+
+
+def number_in(name: str) -> int | None:
+    """The label that `numbered_name` made this name from; None for a real name."""
+    found = re.fullmatch(r"label (\d+)", name)
+    return int(found[1]) if found else None
 
 
 def with_numbered_parts(parts: tuple[Part, ...], labels: np.ndarray | None) -> tuple[Part, ...]:

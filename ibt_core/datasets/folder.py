@@ -15,6 +15,7 @@ from ibt_core.datasets.class_names import ClassNames, read_class_names
 from ibt_core.datasets.dataset import Dataset, Scan, split_named
 from ibt_core.errors import FileError, IbtError
 from ibt_core.io import count_shapes, is_scan, read_cloud
+from ibt_core.io.saved_labels import SavedSummary, peek_labels, saved_labels_path
 from ibt_core.parts import Category
 
 MAX_ENTRIES = 500_000
@@ -47,12 +48,16 @@ def open_folder(path: Path) -> Dataset:
     if not files:
         raise FileError(path, "holds no scans")
     scans = [scan for file in files for scan in _scans_of(file, root)]
+    is_sorted = all(scan.category for scan in scans)
+    saved = {scan: summary for scan in scans if (summary := _peek(scan))}
+    scans = [replace(s, category=saved[s].category) if s in saved and saved[s].category else s for s in scans]
     classes = list(dict.fromkeys(scan.category for scan in scans if scan.category))
     part_names, notes = _find_part_names(root, scans, classes)
     shared = {names.path: names for names in part_names.values()}
-    has_own_names = any(names.path.parent != root and root in names.path.parents for names in shared.values())
-    has_classes = len(classes) > 1 and all(scan.category for scan in scans)
-    is_classes = has_classes and not part_names and not any(len(ids) > 1 for ids in _probe(scans))
+    has_own_names = any(root in names.path.parents[1:] for names in shared.values())
+    has_classes = len(classes) > 1 and (is_sorted or any(summary.category for summary in saved.values()))
+    has_parts = bool(part_names) or any(summary.reviewed for summary in saved.values())
+    is_classes = has_classes and not has_parts and not any(len(ids) > 1 for ids in _probe(scans))
 
     if is_classes:
         categories = tuple(map(Category, classes))
@@ -116,10 +121,16 @@ def _scans_of(file: Path, root: Path) -> list[Scan]:
     return [Scan(f"{name} #{shape}", file, shape, split, category) for shape in range(shapes)]
 
 
+def _peek(scan: Scan) -> SavedSummary | None:
+    with suppress(IbtError):
+        return peek_labels(saved_labels_path(scan.path, scan.shape))
+    return None
+
+
 def _find_part_names(
     root: Path, scans: list[Scan], classes: list[str]
 ) -> tuple[dict[Path, ClassNames], tuple[str, ...]]:
-    """The nearest `classes.txt` of each folder, unless it lists the class folders; and what was wrong with any."""
+    """Each folder's nearest `classes.txt`, unless it lists the class folders; and what was wrong with any."""
     top = root.parent if split_named(root.name) else root
     nearest = {
         folder: next(
@@ -134,7 +145,7 @@ def _find_part_names(
             names = read_class_names(file)
             if classes and {name.casefold() for name in classes} <= {name.casefold() for name in names.names}:
                 continue
-            probed = _probe([scan for scan in scans if nearest[scan.path.parent] == file], saved=False)
+            probed = _probe([scan for scan in scans if nearest[scan.path.parent] == file])
             while not names.has_ids and (ids := next(probed, None)) is not None:
                 names = names.settled_by(ids)
             found[file] = names
@@ -148,11 +159,13 @@ def _names_file(folder: Path) -> Iterator[Path]:
     return (folder / name for name in spellings if (folder / name).is_file())
 
 
-def _probe(scans: list[Scan], *, saved: bool = True) -> Iterator[np.ndarray]:
-    """The distinct label ids of a few small scans."""
+def _probe(
+    scans: list[Scan],
+) -> Iterator[np.ndarray]:
+    """The distinct label ids inside a few small scans."""
     small = (scan for scan in scans if scan.path.is_file() and scan.path.stat().st_size <= _PROBED_BYTES)
     for scan in islice(small, _PROBED_SCANS):
         with suppress(IbtError):
-            labels = read_cloud(scan.path, shape=scan.shape, saved=saved).labels
+            labels = read_cloud(scan.path, shape=scan.shape, saved=False).labels
             if labels is not None:
                 yield np.unique(labels[labels >= 0])

@@ -1,4 +1,4 @@
-"""HDF5 files with `data` (n, points, 3) and `label` (n,): ShapeNetPart, ModelNet40, ScanObjectNN and their likes."""
+"""HDF5 files with `data` (n, points, 3) and `label` (n,), such as those of the three benchmarks."""
 
 import re
 from dataclasses import dataclass

@@ -11,7 +11,7 @@ _SHAPE_NAME = re.compile(r"(\w+)_\d{4}")
 
 
 def open_modelnet(path: Path) -> Dataset | None:
-    """The whole tree, or any folder or shape of it: `CLASS/SPLIT/CLASS_0001.off` or `CLASS/CLASS_0001.txt`."""
+    """The whole tree, or any piece of it: `CLASS/SPLIT/CLASS_0001.off` or `CLASS/CLASS_0001.txt`."""
     inside = next((p for p in (path, *path.parents[:2]) if p.name in MODELNET40_CLASSES), None)
     root = inside.parent if inside else path
     folders = [inside] if inside else [root / name for name in MODELNET40_CLASSES if (root / name).is_dir()]

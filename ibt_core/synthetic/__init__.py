@@ -25,7 +25,7 @@ KINDS = tuple(_BUILDERS)
 
 
 def make_shape(kind: str, seed: int = 0, points: int = 2500) -> Cloud:
-    """One shape, Y up and in the unit ball, labelled 0, 1, 2... The seed fixes its proportions at any size."""
+    """One shape, Y up and in the unit ball, labelled 0, 1, 2... The seed alone fixes its proportions."""
     if kind not in _BUILDERS:
         raise IbtError(f"There is no synthetic {kind!r}. The kinds are {', '.join(KINDS)}.")
     rng = np.random.default_rng(seed)

@@ -9,7 +9,7 @@ _AROUND = np.linspace(0, 2 * np.pi, 33)
 
 
 def slab(centre: ArrayLike, size: ArrayLike, *, corners: float = 0.15, lean: float = 0.0) -> np.ndarray:
-    """A box with soft edges. `corners` 1 makes it round from above; `lean` tips its top toward -X (radians)."""
+    """A box with soft edges. `corners` 1 makes it round from above; `lean` (radians) tips it toward -X."""
 
     def squarish(values: np.ndarray, exponent: float) -> np.ndarray:
         return np.sign(values) * np.abs(values.round(12)) ** exponent
@@ -66,7 +66,7 @@ def scatter(
     edges = triangles[:, 1:] - triangles[:, :1]
     area = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1)
 
-    # Random points clump. One point from each cell of a grid, sized so that about `count` are taken, does not.
+    # Random points clump. One point from each cell of a grid of about `count` filled cells does not.
     chosen = rng.choice(len(area), 6 * count, p=area / area.sum())
     xyz = np.einsum("nk,nkd->nd", rng.dirichlet(np.ones(3), len(chosen)), triangles[chosen])
     place = (xyz - xyz.min(0)) / np.sqrt(area.sum() / 2 / count)
