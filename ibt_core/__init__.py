@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ibt_core.cloud import Cloud as Cloud
     from ibt_core.datasets import open_dataset as open_dataset
     from ibt_core.errors import IbtError as IbtError
+    from ibt_core.inference import available_devices as available_devices
     from ibt_core.inference import evaluate as evaluate
     from ibt_core.inference import load_model as load_model
     from ibt_core.io import read_cloud as read_cloud
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Cloud": "cloud",
     "IbtError": "errors",
+    "available_devices": "inference",
     "evaluate": "inference",
     "load_model": "inference",
     "open_dataset": "datasets",

@@ -1,0 +1,1 @@
+"""The 3D view. Only this package imports pyvista and VTK."""

@@ -1,0 +1,1 @@
+"""The open document and display choices. No Qt and no VTK."""

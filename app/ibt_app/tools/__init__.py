@@ -1,0 +1,1 @@
+"""Mouse gestures in the 3D view, one per file."""

@@ -1,0 +1,1 @@
+"""The window: its actions, modes, panels and dialogs."""

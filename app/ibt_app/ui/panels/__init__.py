@@ -1,0 +1,1 @@
+"""Panels that show state and emit what the user asks for."""

@@ -1,0 +1,28 @@
+"""Messages between the window and its own children. Arrays cross in pieces, so no copy holds the GIL."""
+
+import pickle
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+_PIECE = 1 << 19
+
+
+def send(connection: Connection, message: object) -> None:
+    buffers: list[pickle.PickleBuffer] = []
+    head = pickle.dumps(message, protocol=5, buffer_callback=buffers.append)
+    connection.send((head, [buffer.raw().nbytes for buffer in buffers]))
+    for buffer in buffers:
+        raw = buffer.raw()
+        for start in range(0, raw.nbytes, _PIECE):
+            connection.send_bytes(raw[start : start + _PIECE])
+
+
+def receive(connection: Connection) -> Any:
+    head, sizes = connection.recv()
+    buffers = [np.empty(size, np.uint8).data for size in sizes]
+    for buffer in buffers:
+        for start in range(0, buffer.nbytes, _PIECE):
+            connection.recv_bytes_into(buffer, start)
+    return pickle.loads(head, buffers=buffers)

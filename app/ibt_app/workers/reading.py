@@ -1,0 +1,56 @@
+"""Tasks that read and write scans, in the reader's process."""
+
+import shutil
+from importlib import import_module
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from ibt_app.state.display import DisplayPoints, prepare_display
+from ibt_app.state.document import Source
+from ibt_app.workers.child import Link
+from ibt_core.cloud import Cloud
+from ibt_core.datasets import Dataset, open_dataset
+from ibt_core.folders import data_folder
+from ibt_core.io import Written, atomic_path, write_cloud
+from ibt_core.synthetic import make_shape
+
+
+def warm_up(link: Link) -> None:
+    for module in ("scipy.spatial", "ibt_core.io", "ibt_core.datasets.folder"):
+        import_module(module)
+
+
+def list_scans(link: Link, path: Path) -> Dataset:
+    return open_dataset(path)
+
+
+def read_scan(link: Link, source: Source) -> tuple[Cloud, DisplayPoints]:
+    cloud = source.dataset.read(
+        source.scan, label_field=source.label_field, xyz_columns=source.xyz_columns, progress=link.progress
+    )
+    return cloud, prepare_display(cloud)
+
+
+def make_sample(link: Link, name: str) -> Dataset:
+    """One of the start screen's samples, in the user's folder, so that labels can be saved beside it."""
+    folder = data_folder("samples")
+    if name == "airplane":
+        path = folder / "airplane.ply"
+        if not path.exists():
+            with atomic_path(path) as draft:
+                shutil.copyfile(
+                    str(distribution("pyvista").locate_file("pyvista/examples/airplane.ply")), draft
+                )
+    else:
+        path = folder / f"synthetic-{name}.ply"
+        if not path.exists():
+            shape = make_shape(name, seed=2, points=6000)
+            shape.xyz = shape.xyz[:, [2, 0, 1]]  # Z up, as the window assumes of a scan that no model knows.
+            shape.category = shape.up = None
+            write_cloud(path, shape)
+    return open_dataset(path)
+
+
+def export(link: Link, path: Path, cloud: Cloud, options: dict[str, Any]) -> Written:
+    return write_cloud(path, cloud, progress=link.progress, **options)
