@@ -68,8 +68,12 @@ class Source:
     columns: tuple[str, ...] = ()
     """The names of coordinates and fields, in the file's order."""
     axes: tuple[str, ...] = ("x", "y", "z")
-    """The columns that hold x, y and z, or the one array that holds all three."""
+    """The columns that hold x, y and z."""
+    axes_chosen: bool = False
+    """The user chose `axes`, so the file's own layout is not one to write again."""
     xyz_type: str = "float64"
+    named: bool = True
+    """False for a table or matrix whose columns have no names."""
     comments: tuple[str, ...] = ()
     crs: str | None = None
     """The coordinate reference system, as WKT or `EPSG:code`."""

@@ -12,9 +12,9 @@ from ibt_core.errors import FileError
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a hidden path beside `path`, with its suffix, that replaces `path` when the block ends well."""
+    """Yield a hidden path beside `path`, with its suffixes, that replaces `path` when the block ends well."""
     target = path.resolve()
-    draft = target.with_name(f".ibt-{secrets.token_hex(6)}{path.suffix}")
+    draft = target.with_name(f".ibt-{secrets.token_hex(6)}{''.join(path.suffixes[-2:])[-32:]}")
     try:
         yield draft
         with draft.open("rb+") as written:

@@ -20,7 +20,9 @@ class StoredArray:
     def __init__(self, name: str, stream: IO[bytes], size: int) -> None:
         npy = np.lib.format
         try:
-            read_header = npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
+            read_header = (
+                npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
+            )
             self.shape, self._fortran, self.dtype = read_header(stream, max_header_size=1 << 20)
         except (SyntaxError, tokenize.TokenError) as error:
             raise FormatError("has a damaged NPY header") from error

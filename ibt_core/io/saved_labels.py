@@ -133,7 +133,13 @@ def _summary(arrays: dict[str, StoredArray]) -> SavedSummary:
     counts = {int(label): count for label, count in about["counts"].items()}
     parts = parts_from_json(about["parts"])
     return SavedSummary(
-        parts, about["fingerprint"], about["category"], about["done"], sum(counts.values()), counts, about["reviewed"]
+        parts,
+        about["fingerprint"],
+        about["category"],
+        about["done"],
+        sum(counts.values()),
+        counts,
+        about["reviewed"],
     )
 
 
