@@ -7,6 +7,11 @@ from ibt_core.errors import IbtError
 from ibt_core.parts import Category
 
 UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
+LAYERS = 3
+WIDTH = 128
+"""Channels of each layer."""
+SLOPE = 0.2
+"""Of every LeakyReLU."""
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,13 @@ import numpy as np
 
 from ibt_core.errors import IbtError
 from ibt_core.geometry.frame import Frame, chunks, principal_frame, snap
-from ibt_core.geometry.strays import reach
+from ibt_core.geometry.strays import WILD_GAP, reach
 
 POOL_SIZE = 32768
 # No plane or lattice that lies along the principal axes is square to this direction.
 SKEW = np.array([0.7548776662466927, 0.5698402909980532, 0.3247179572447460])
 _SLICES = 4001
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
-_WILD_GAP = 4.0
 
 
 class Pool(NamedTuple):
@@ -34,7 +33,7 @@ def draw_pool(xyz: np.ndarray) -> Pool:
     centre = np.median(xyz[rows], axis=0)
     with np.errstate(over="ignore"):
         radii = np.hypot.reduce(xyz[rows] - centre, axis=1)
-    ball = Frame(centre, np.eye(3), _WILD_GAP * reach(radii, _WILD_GAP) or 1.0)
+    ball = Frame(centre, np.eye(3), WILD_GAP * reach(radii, WILD_GAP) or 1.0)
     complete = len(rows) < POOL_SIZE
     source = xyz[rows] if complete else xyz
 

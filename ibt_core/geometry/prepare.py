@@ -69,7 +69,7 @@ def prepare_scan(
     kept, weights = tree.indices, np.ones(len(pool.rows))
     if thin and len(kept) >= _FEWEST_TO_JUDGE:
         distances, neighbours = tree.query(pool.points, _DENSITY_NEIGHBOURS)
-        stray = find_strays(pool.points, distances[:, -1], neighbours)
+        stray = find_strays(pool.points, distances, neighbours)
         if stray.any():
             # Measured again without them, so that strays leave no trace in the result.
             xyz_rows = pool.rows[~stray]

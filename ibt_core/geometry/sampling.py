@@ -8,13 +8,16 @@ from ibt_core.geometry.pool import SKEW
 
 # Standard deviations of the log of a point's area. Evenly sampled shapes stay under the first, by chance
 # and through thin parts, and are left as they are. From the second on, density is evened out in full.
-_EVEN, _UNEVEN = 0.5, 0.8
+_EVEN, _UNEVEN = 0.45, 0.7
+_FEWEST_IN_A_THIN_REGION = 128
 
 
 def area_weights(spacing: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """(n,) the share of the surface that each point stands for, from the distance to its (n, k) neighbours."""
     log_area = 2 * np.log(spacing.clip(min=2.0**-16))
     log_area = np.median(log_area[neighbours], axis=1)
+    # The few sparsest points are more often a cord or a thin leg than a region that the scanner barely saw.
+    log_area = log_area.clip(max=np.sort(log_area)[-min(_FEWEST_IN_A_THIN_REGION, len(log_area) // 2)])
     area = np.exp(log_area)
     spread = np.sqrt(np.cov(log_area, aweights=area, ddof=0))
     weights = area ** np.clip((spread - _EVEN) / (_UNEVEN - _EVEN), 0, 1)

@@ -1,5 +1,6 @@
 """A trained model, ready for any scan."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,19 @@ from ibt_core.cloud import PredictedLabels
 from ibt_core.config import ModelCard
 from ibt_core.errors import IbtError
 from ibt_core.familiarity import Bank
-from ibt_core.geometry.frame import axis_vector
+from ibt_core.geometry.frame import Frame, axis_vector
 from ibt_core.geometry.pool import POOL_SIZE
-from ibt_core.geometry.prepare import Prepared, as_xyz, prepare_scan
+from ibt_core.geometry.prepare import as_xyz, prepare_scan
 from ibt_core.inference.encoding import Encoding, run_votes, spread_votes
+from ibt_core.inference.heads import name_parts
+from ibt_core.inference.inspecting import ForcedGates, gate_table, link_to_scan, watch_pass
 from ibt_core.inference.runner import Passes, Runner
+from ibt_core.inspection import Inspection
 from ibt_core.models import DEFAULT_MODEL, ModelSource, model_fingerprint, model_path
 from ibt_core.nn import IBTNetwork, load_network
 from ibt_core.parts import UNLABELLED, named_parts
 from ibt_core.progress import Progress, no_progress
-from ibt_core.results import Anchors, Prediction, softmax
+from ibt_core.results import Anchors, Prediction
 
 MOST_VOTES = 64
 MOST_POINTS_IN_A_PASS = 8192
@@ -95,13 +99,12 @@ class Model:
             raise IbtError(f"The number of votes must be from 1 to {MOST_VOTES}, not {votes}.")
         if as_given and len(xyz) > MOST_POINTS_IN_A_PASS:
             raise IbtError(f"One pass takes at most {MOST_POINTS_IN_A_PASS:,} points, not {len(xyz):,}.")
-        given_up = None if up is None else axis_vector(up)
         progress(0.0, "Sampling the scan")
         prepared = prepare_scan(xyz, preparation, faces=None if as_given else faces, up=up, thin=not as_given)
         points, votes = (POOL_SIZE, 1) if as_given else (preparation.points, votes)
         seen, passes = run_votes(self.runner, self.card, prepared, points, votes, progress)
         progress(0.9, "Labelling every point")
-        direction = self._up(prepared, passes) if given_up is None else given_up
+        direction = _up(prepared.frame, passes, up)
         return spread_votes(
             xyz, prepared, seen, passes, direction, 1 if as_given else _BLENDED_PER_VOTE * len(seen)
         )
@@ -109,18 +112,9 @@ class Model:
     def decode(self, encoding: Encoding, category: str | None = None) -> Prediction:
         """The quick half of `predict`: the parts of one category, by default the detected one."""
         card, passes, sites = self.card, encoding.passes, encoding.sites
-        scores = softmax(passes.class_logits.mean(0))
-        chosen = int(scores.argmax()) if category is None else card.category_index(category)
-        name = card.categories[chosen].name
-        if part_names := card.categories[chosen].parts:
-            logits = self.runner.part_logits(passes, chosen)[..., card.part_slice(chosen)]
-            logits = logits.reshape(-1, len(part_names))
-            probabilities = softmax(encoding.to_sites @ logits)
-            at_anchors = softmax(encoding.to_anchors @ logits)
-        else:
-            part_names = (name,)
-            probabilities = np.full((len(sites.points), 1), scores[chosen])
-            at_anchors = np.empty((len(encoding.anchor_xyz), 0), np.float32)
+        named = name_parts(self.runner, card, passes, category)
+        probabilities = named.probabilities(encoding.to_sites)
+        at_anchors = named.probabilities(encoding.to_anchors)[:, : card.config.parts]
         labels = sites.spread(probabilities.argmax(1).astype(np.int32), UNLABELLED)
         similarity, familiar = None, True
         if self.bank is not None:
@@ -131,13 +125,11 @@ class Model:
             familiar = False
             notes += (f"The scan has only {seen} distinct points, too few to show a shape.",)
         return Prediction(
-            labels=PredictedLabels.of(labels, named_parts(part_names), name),
+            labels=PredictedLabels.of(labels, named_parts(named.part_names), named.category),
             confidence=sites.spread(probabilities.max(1), 0),
-            part_names=part_names,
-            category=name,
-            category_scores={
-                card.categories[c].name: float(scores[c]) for c in np.argsort(-scores, kind="stable")
-            },
+            part_names=named.part_names,
+            category=named.category,
+            category_scores=named.category_scores,
             familiar=familiar,
             up=encoding.up,
             anchors=Anchors(encoding.anchor_xyz, encoding.anchor_features, at_anchors, encoding.anchor_owner),
@@ -146,6 +138,51 @@ class Model:
             similarity=similarity,
         )
 
-    def _up(self, prepared: Prepared, passes: Passes) -> np.ndarray | None:
-        direction = passes.up.sum(0) @ prepared.frame.axes
-        return direction / np.linalg.norm(direction) if direction.any() else None
+    def inspect(
+        self,
+        xyz: ArrayLike,
+        *,
+        prepare: bool = True,
+        category: str | None = None,
+        faces: np.ndarray | None = None,
+        up: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Inspection:
+        """The first of `predict`'s passes, kept open. Without `prepare`, the network sees `xyz` as it is."""
+        xyz, preparation = as_xyz(xyz), self.card.preparation
+        progress(0.0, "Sampling the scan")
+        if prepare:
+            prepared = prepare_scan(xyz, preparation, faces=faces, up=up)
+            sample = prepared.sample(preparation.points, 0, preparation.votes)
+            points, frame = prepared.points[sample], prepared.frame
+            rows = None if prepared.rows is None else prepared.rows[sample]
+        elif 0 < len(xyz) <= MOST_POINTS_IN_A_PASS and np.isfinite(xyz).all():
+            points, frame, rows = (
+                xyz.astype(np.float32),
+                Frame(np.zeros(3), np.eye(3), 1),
+                np.arange(len(xyz)),
+            )
+        else:
+            raise IbtError(
+                f"Without preparing, a pass takes from 1 to {MOST_POINTS_IN_A_PASS:,} finite points."
+            )
+        progress(0.1, "Running the network")
+        passes, fields = watch_pass(self.runner, self.card, points, category, gate_table({}))
+        progress(0.9, "Linking every point")
+        return Inspection(**fields, **link_to_scan(xyz, frame, points, rows), up=_up(frame, passes, up))
+
+    def what_if(self, seen: Inspection, gates: ForcedGates) -> Inspection:
+        """The same pass again with some gates forced: `{1: 0}` shuts layer 1, `{2: {17: 1}}` opens one channel.
+
+        The gates are an argument of this one pass, so the model stays as it is. A segmentation model keeps
+        the category, so that labels compare; `seen.change_to(result)` says what changed.
+        """
+        if not seen.gates:
+            raise IbtError("This model was built without gates.")
+        category = seen.category if self.card.task == "parts" else None
+        return replace(seen, **watch_pass(self.runner, self.card, seen.xyz, category, gate_table(gates))[1])
+
+
+def _up(frame: Frame, passes: Passes, given: str | None) -> np.ndarray | None:
+    direction = passes.up.sum(0) @ frame.axes if given is None else axis_vector(given)
+    return direction / np.linalg.norm(direction) if direction.any() else None

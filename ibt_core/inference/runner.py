@@ -40,13 +40,13 @@ class Runner:
         self.notes: tuple[str, ...] = ()
         self._placed = False
 
-    def run(self, work: Callable[[], Result]) -> Result:
+    def run(self, work: Callable[[], Result], *, full_precision: bool = False) -> Result:
         """Call `work`, which uses `network` and `tensor`, without gradients and in this precision."""
         try:
             if not self._placed:
                 self.network.to(self.device)
                 self._placed = True
-            reduced = self.dtype != torch.float32
+            reduced = self.dtype != torch.float32 and not full_precision
             with (
                 torch.inference_mode(),
                 torch.autocast(self.device.type, self.dtype if reduced else None, reduced),
@@ -58,7 +58,7 @@ class Runner:
         self.notes = (f"The GPU ({self.device}) ran out of memory, so the model now runs on the CPU.",)
         self.device, self._placed = torch.device("cpu"), False
         self.dtype = choose_precision("auto", self.device)
-        result = self.run(work)
+        result = self.run(work, full_precision=full_precision)
         torch.cuda.empty_cache()
         return result
 

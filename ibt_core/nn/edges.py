@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu_
 
+from ibt_core.config import SLOPE
 from ibt_core.nn.neighbours import Neighbours
-from ibt_core.nn.unit import SLOPE
 
 # A CPU wants its chunk to stay in cache; a GPU wants few launches.
 _CPU_EDGES = 5120
@@ -59,7 +59,9 @@ def _pool(terms: EdgeTerms, neighbours: Neighbours, *, shift: bool) -> tuple[Ten
     index, distance = neighbours.index.flatten(0, 1), neighbours.distance.flatten(0, 1)
     rows, k = index.shape
     step = min(rows, max(1, (_CPU_EDGES if index.is_cpu else _GPU_EDGES) // k))
-    score = (terms.score.float() * math.log2(math.e)).to(terms.score.dtype)  # exp2 takes half the time of exp.
+    score = (terms.score.float() * math.log2(math.e)).to(
+        terms.score.dtype
+    )  # exp2 takes half the time of exp.
     weighted, totals, largest = terms.feature.new_empty(3, rows, len(score))
     # Fresh tensors of this size cost more in page faults than the arithmetic on them.
     p_space = terms.neighbour.new_empty(step * k, len(terms.mix))
@@ -68,7 +70,9 @@ def _pool(terms: EdgeTerms, neighbours: Neighbours, *, shift: bool) -> tuple[Ten
         chunk = slice(start, start + step)
         j = index[chunk].flatten()
         p = torch.index_select(terms.neighbour, 0, j, out=p_space[: len(j)])
-        p.unflatten(0, (-1, k)).add_(terms.centre[chunk, None]).addcmul_(distance[chunk, :, None], terms.distance)
+        p.unflatten(0, (-1, k)).add_(terms.centre[chunk, None]).addcmul_(
+            distance[chunk, :, None], terms.distance
+        )
         h = torch.index_select(terms.feature, 0, j, out=h_space[: len(j)])
         leaky_relu_(h.addmm_(leaky_relu_(p, SLOPE).to(h.dtype), terms.mix), SLOPE)
         s = torch.mm(h, score, out=s_space[: len(j)]).unflatten(0, (-1, k))

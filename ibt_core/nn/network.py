@@ -7,13 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ibt_core.config import NetworkConfig
+from ibt_core.config import LAYERS, SLOPE, WIDTH, NetworkConfig
 from ibt_core.nn.layer import IBTLayer, Internals
 from ibt_core.nn.neighbours import Neighbours, find_neighbours
-from ibt_core.nn.unit import SLOPE, Unit
+from ibt_core.nn.unit import Unit
 
-WIDTH = 128
-LAYERS = 3
 SHAPE_WIDTH = 1024
 _CATEGORY_WIDTH = 64
 

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-SLOPE = 0.2
+from ibt_core.config import SLOPE
 
 
 class Unit(nn.Module):
