@@ -1,5 +1,6 @@
 """`ibt evaluate`: score a model on a data set."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from ibt_core.evaluation.evaluation import Evaluation
 from ibt_core.evaluation.figure import check_figure_path, write_figure
 from ibt_core.evaluation.report import make_folder, write_report
 from ibt_core.evaluation.summary import TITLES, Row, suggested_options, summarise, to_json
+from ibt_core.geometry.frame import axis_vector
 from ibt_core.models import DEFAULT_MODEL, bundled_models, read_card
 from ibt_core.ranks import join_ranks
 
@@ -32,6 +34,7 @@ def evaluate(
     points: int | None = None,
     votes: int | None = None,
     match: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    up: str | None = None,
     device: str = "auto",
     fresh: bool = False,
     json: bool = False,
@@ -56,6 +59,8 @@ def evaluate(
         Passes over each scan. By default the model's own number.
     match
         LABEL=PART pairs, where names and ids do not tell: `0=seat 1=back 9=` (9 does not count).
+    up
+        The scans' up axis, such as z, for the aligned models. The benchmarks' layouts give their own.
     device
         auto, cpu, cuda or mps.
     fresh
@@ -68,6 +73,9 @@ def evaluate(
         A PNG, PDF or SVG file for a print figure of the four worst scans.
     """
     dataset, chosen = open_dataset(data), parse_chosen(match or ())
+    if up is not None:
+        axis_vector(up)
+        dataset = replace(dataset, up=up)
     dataset.select(split, category)  # A mistyped name should not have to wait for torch.
     if model is None:
         model = next(

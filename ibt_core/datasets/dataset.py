@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ibt_core import io
 from ibt_core.cloud import Cloud
 from ibt_core.errors import FileError
+from ibt_core.io import read_cloud
 from ibt_core.io.saved_labels import saved_labels_path
 from ibt_core.labeling import part_list
 from ibt_core.parts import Category, Part, part_colour
@@ -95,7 +95,7 @@ class Dataset:
 
         Labels keep the file's own ids; `part_positions(cloud.labels, cloud.parts)` gives 0, 1, 2...
         """
-        cloud = io.read_cloud(scan.path, shape=scan.shape, **options)
+        cloud = read_cloud(scan.path, shape=scan.shape, **options)
         cloud.category = cloud.category or scan.category
         cloud.up = self.up or cloud.up
         if not cloud.parts and not options.get("label_field"):

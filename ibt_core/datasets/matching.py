@@ -1,17 +1,19 @@
 """Lining up a scan's labels with a model's parts or classes, and telling whether that is certain."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
 
 from ibt_core.datasets.benchmarks import SHAPENET_FIRST_ID, SHAPENET_PARTS
 from ibt_core.datasets.dataset import number_in
+from ibt_core.errors import IbtError
 
 Chosen = Mapping[str, str | None]
 """The user's word on some labels: the name of the part that each stands for, or None to leave it out."""
 
+MOST_PARTS = 256
 # Bare ids fit a numbering by chance too often, so the prediction must bear the numbering out on this share.
 _CONVINCING_AGREEMENT = 0.6
 # Equal ids on both sides are believed unless another pairing is right on this much more of the points.
@@ -31,6 +33,13 @@ class Matching:
         """(labels,) the index into `parts` of each label; -1 where it does not count."""
         place = {name: index for index, name in enumerate(parts)}
         return np.array([place.get(self.targets.get(label) or "", -1) for label in labels], np.intp)
+
+
+def check_part_count(parts: Sized) -> None:
+    if len(parts) > MOST_PARTS:
+        raise IbtError(
+            f"{len(parts):,} different labels are too many to be parts: at most {MOST_PARTS} are compared."
+        )
 
 
 def plain(name: str) -> str:

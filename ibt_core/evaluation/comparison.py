@@ -7,12 +7,15 @@ import numpy as np
 from ibt_core import metrics
 from ibt_core.cloud import Cloud
 from ibt_core.datasets.dataset import number_in, with_numbered_parts
-from ibt_core.datasets.matching import Chosen, Matching, find_name, match_labels
+from ibt_core.datasets.matching import Chosen, Matching, check_part_count, find_name, match_labels
 from ibt_core.parts import UNLABELLED, Part, part_colour, part_positions
 from ibt_core.results import Prediction
 
-AGREE = Part(0, "Right", "#aab2bd")
-DIFFER = Part(1, "Wrong", "#e5383b")
+AGREE = Part(0, "right", "#aab2bd")
+DIFFER = Part(1, "wrong", "#e5383b")
+
+Points = np.ndarray | slice
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,19 +63,23 @@ class Comparison:
     confusion: np.ndarray | None
     """(parts, parts) points by the first side's part (rows) and the second's (columns)."""
 
-    def errors(self) -> Side:
+    def errors(self, points: Points = _ALL) -> Side:
         """Where the sides agree and differ. A point that either leaves unlabelled does not count."""
-        counted = (self.first.labels >= 0) & (self.second.labels >= 0) & (self.confusion is not None)
-        differs = (self.first.labels != self.second.labels).view(np.int8)
-        return Side("Errors", np.where(counted, differs, np.int8(UNLABELLED)), (AGREE, DIFFER))
+        first, second = self.first.labels[points], self.second.labels[points]
+        counted = (first >= 0) & (second >= 0) & (self.confusion is not None)
+        return Side(
+            "Errors", np.where(counted, (first != second).view(np.int8), np.int8(UNLABELLED)), (AGREE, DIFFER)
+        )
 
-    def cell(self, row: int, column: int) -> np.ndarray:
-        """(N,) whether each point is counted in this cell of the confusion matrix."""
-        return (self.first.labels == row) & (self.second.labels == column)
+    def cell(self, row: int, column: int, points: Points = _ALL) -> np.ndarray:
+        """Whether each point is counted in this cell of the confusion matrix."""
+        return (self.first.labels[points] == row) & (self.second.labels[points] == column)
 
 
 def compare(first: Side, second: Side, *, chosen: Chosen | None = None) -> Comparison:
     """Match one side's labels to the other's parts, and count. A model's parts are the ones matched to."""
+    check_part_count(first.parts)
+    check_part_count(second.parts)
     is_first_fixed = not second.category and bool(
         first.category or (second.is_numbered and not first.is_numbered)
     )

@@ -74,9 +74,10 @@ class Evaluation:
         self._scans = {scan.name: scan for scan in dataset.scans}
 
     def add(self, scores: Iterable[ScanScore]) -> None:
-        """Take in the scores of scans that have none yet."""
+        """A score replaces the scan's earlier one."""
         arrived = defaultdict(list)
         for score in scores:
+            self.discard(score.name)
             if not score.labels:
                 status: Status = "unreadable" if score.error else "unlabelled"
                 self.results[score.name] = ScanResult(self._scans[score.name], score, status)
@@ -91,6 +92,26 @@ class Evaluation:
                 )
         for key, new in arrived.items():
             self._add_to_pool(self.pools.setdefault(key, Pool(key[0])), new)
+
+    def discard(self, name: str) -> None:
+        """Forget a scan's result, if it has one."""
+        if self.results.pop(name, None) is None:
+            return
+        for key, pool in list(self.pools.items()):
+            if score := pool.scores.pop(name, None):
+                for label, row in zip(score.labels, score.counts, strict=True):
+                    pool.overlap[label] = pool.overlap[label] - row
+            if not pool.scores:
+                del self.pools[key]
+
+    def only(self, scans: list[Scan]) -> "Evaluation":
+        """A snapshot of the results on some of the scans."""
+        part = Evaluation(self.dataset.only(scans), self.card, self.scoring, self.choices, self._chosen)
+        part.results = {scan.name: self.results[scan.name] for scan in scans if scan.name in self.results}
+        part.pools = {
+            key: pool for key, pool in self.pools.items() if not part.results.keys().isdisjoint(pool.scores)
+        }
+        return part
 
     def names(self, category: str) -> list[str]:
         """The model's parts of a category, or a classifier's classes."""
@@ -129,6 +150,15 @@ class Evaluation:
         places = np.concatenate([result.places for result in results if result.places is not None])
         return _merge_rows(np.concatenate([result.score.counts for result in results]), places)
 
+    def in_cell(self, category: str, row: int, column: int) -> list[ScanResult]:
+        """The scans behind a cell of `confusion`: those with at least 1% of their points in it."""
+        return [
+            result
+            for result in self.having("scored")
+            if result.score.category == category
+            and 100 * result.score.counts[result.places == row, column].sum() >= result.score.counts.sum()
+        ]
+
     def totals(self) -> dict[str, float]:
         """The headline scores in percent, named as in `ibt evaluate --json`; none while nothing is scored."""
         values = [(result.group, 100 * result.value) for result in self.having("scored")]
@@ -147,7 +177,8 @@ class Evaluation:
             pool.scores[score.name] = score
             for label, row in zip(score.labels, score.counts, strict=True):
                 pool.overlap[label] = pool.overlap.get(label, 0) + row
-        labels = sorted(pool.overlap, key=lambda label: (number_in(label) or 0, label))
+        labels = [label for label, row in pool.overlap.items() if row.any()]
+        labels.sort(key=lambda label: (number_in(label) or 0, label))
         matching = match_labels(
             labels,
             self.names(pool.category),

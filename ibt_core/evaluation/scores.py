@@ -7,7 +7,7 @@ import numpy as np
 
 from ibt_core.cloud import Cloud
 from ibt_core.config import ModelCard
-from ibt_core.datasets.matching import find_name
+from ibt_core.datasets.matching import check_part_count, find_name
 from ibt_core.metrics import confusion_matrix
 from ibt_core.parts import part_positions
 from ibt_core.results import Prediction
@@ -51,6 +51,8 @@ class ScanScore:
     """The scan was in the model's training data."""
     error: str = ""
     """Why the scan could not be read or predicted."""
+    stamp: str = ""
+    """Of the scan's files, when they were read."""
 
 
 def known_category(card: ModelCard, cloud: Cloud) -> str | None:
@@ -88,6 +90,7 @@ def score_scan(name: str, cloud: Cloud, prediction: Prediction, card: ModelCard,
         counts = np.array([[known == detected for known in predicted_names(card, category)]], np.int64)
         sure = counts * (probability >= SURE_OF_CLASS)
     else:
+        check_part_count(cloud.parts)
         truth = cloud.truth()
         assert truth is not None
         rows, size = part_positions(truth, cloud.parts), (len(cloud.parts), len(prediction.part_names))

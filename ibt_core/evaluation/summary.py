@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ibt_core import metrics
-from ibt_core.datasets.dataset import number_in
+from ibt_core.datasets.dataset import Dataset, number_in
 from ibt_core.evaluation.evaluation import Evaluation, ScanResult
 from ibt_core.evaluation.paper import PAPER_CATEGORIES, PAPER_TEST_SCANS, PAPER_TOTALS
 
@@ -57,8 +57,9 @@ def summarise(evaluation: Evaluation) -> Summary:
     ]
 
     # The paper's means are over all categories, and would mislead beside those of a few.
-    is_whole = {scan.category for scan in dataset.scans} >= {category.name for category in dataset.categories}
-    paper = PAPER_TOTALS.get(benchmark, {}) if is_whole and dataset.task == card.task else {}
+    paper = (
+        PAPER_TOTALS.get(benchmark, {}) if _has_every_category(dataset) and dataset.task == card.task else {}
+    )
     totals = [Row(name, len(scored), score, paper.get(name)) for name, score in evaluation.totals().items()]
     predicted = [result.score for result in evaluation.results.values() if result.score.labels]
     given = [score.detected == score.category for score in predicted if score.category_given]
@@ -126,6 +127,10 @@ def count_of(count: int, noun: str = "scan") -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def _has_every_category(dataset: Dataset) -> bool:
+    return {scan.category for scan in dataset.scans} >= {category.name for category in dataset.categories}
+
+
 def _notices(evaluation: Evaluation, scored: list[ScanResult], *, compared: bool) -> list[str]:
     dataset, notices = evaluation.dataset, list(evaluation.dataset.notes)
     if seen := sum(result.score.seen for result in scored):
@@ -138,7 +143,9 @@ def _notices(evaluation: Evaluation, scored: list[ScanResult], *, compared: bool
     elif compared and dataset.path.is_dir():
         if list(dataset.splits) != ["test"]:
             notices.append("The paper's figures are for the test split.")
-        elif dataset.benchmark and len(scored) != (size := PAPER_TEST_SCANS[dataset.benchmark]):
+        elif _has_every_category(dataset) and len(scored) != (
+            size := PAPER_TEST_SCANS[dataset.benchmark or ""]
+        ):
             notices.append(f"The paper's figures are for the whole test split, of {size:,} scans.")
     if unmatched := len(evaluation.having("unmatched")):
         notices.append(f"Not scored: {count_of(unmatched)} whose labels could not be matched to the model's.")

@@ -15,7 +15,7 @@ from ibt_core.evaluation.choices import load_choices
 from ibt_core.evaluation.comparison import Side, compare
 from ibt_core.evaluation.evaluation import Evaluation
 from ibt_core.evaluation.figure import Strip
-from ibt_core.evaluation.kept import KeptScores
+from ibt_core.evaluation.kept import KeptScores, stamp_of
 from ibt_core.evaluation.picture import view_axes
 from ibt_core.evaluation.report import PICTURED_SCANS
 from ibt_core.evaluation.scores import ScanScore, Scoring, has_truth, known_category, score_scan
@@ -54,7 +54,7 @@ def evaluate(
     dataset = data if isinstance(data, Dataset) else open_dataset(data)
     dataset = dataset.only(dataset.select(split or dataset.held_out, category))
     scoring = Scoring(points, votes, variant)
-    _check(model, dataset, scoring)
+    check_scoring(model, dataset, scoring)
     evaluation = Evaluation(dataset, model.card, scoring, load_choices(dataset.path), chosen)
     with join_ranks() as ranks:
         mine = dataset.only(ranks.share(dataset.scans))
@@ -82,7 +82,7 @@ def score_scans(
         kept = KeptScores(model.fingerprint, dataset, scoring, rank)
     waiting = []
     for scan in dataset.scans:
-        if kept is not None and not fresh and (score := kept.get(kept.stamp(scan))):
+        if kept is not None and not fresh and (score := kept.get(scan)):
             yield score
         else:
             waiting.append(scan)
@@ -90,10 +90,10 @@ def score_scans(
     for done, place in enumerate(np.random.default_rng(0).permutation(len(waiting))):
         scan = waiting[place]
         progress(1 - (len(waiting) - done) / len(dataset.scans), scan.name)
-        stamp = "" if kept is None else kept.stamp(scan)
-        score = _score(model, dataset, scan, scoring, transform)
+        stamp = stamp_of(dataset, scan)
+        score = replace(_score(model, dataset, scan, scoring, transform), stamp=stamp)
         if kept is not None and not score.error:
-            kept.keep(stamp, score)
+            kept.keep(score)
         yield score
 
 
@@ -118,7 +118,7 @@ def worst_strips(
             )
 
 
-def _check(model: Model, dataset: Dataset, scoring: Scoring) -> None:
+def check_scoring(model: Model, dataset: Dataset, scoring: Scoring) -> None:
     """Refuse at once what would fail for every scan."""
     if scoring.points is not None and not 2 <= scoring.points <= MOST_POINTS_IN_A_PASS:
         raise IbtError(f"One pass takes from 2 to {MOST_POINTS_IN_A_PASS:,} points, not {scoring.points:,}.")

@@ -53,7 +53,7 @@ def test_layouts_the_command_and_a_script_agree(tmp_path, model, capsys):
     code, out, _ = run(capsys, write_shapenet(tmp_path / "pts"), "--json")
     result = json.loads(out)
     assert code == 0 and {name: result[name] for name in expected} == pytest.approx(expected)
-    assert result["paper"] == {"instance_miou": 86.2, "class_miou": 83.7}
+    assert result["paper"] == {}, "the paper's means are over 16 categories, not these two"
     assert result["categories"]["mug"]["paper"] == 95.4
     alone = evaluate(model, tmp_path / "pts/03797390/points/s4.pts")
     assert alone.totals()["instance_miou"] == pytest.approx(by_hand[2])
@@ -149,14 +149,14 @@ def test_training_scans_are_told_by_split_or_by_their_points(tmp_path, model):
 
 
 def test_classes(tmp_path, capsys):
-    for folder, kind in (("Chairs", "chair"), ("Chairs", "table"), ("table", "table"), ("sapling", "plant")):
+    for folder, kind in (("Lamps", "lamp"), ("Lamps", "table"), ("table", "table"), ("sapling", "plant")):
         save(tmp_path / folder / f"{kind}.xyz", make_shape(kind, 1, 1024).xyz[:, [0, 2, 1]])
     _, out, err = run(capsys, tmp_path, "--json", "--model", "modelnet40-aligned")
     result = json.loads(out)
     assert (result["accuracy"], result["mean_class_accuracy"]) == pytest.approx((200 / 3, 75))
     assert result["unmatched"] == ["sapling/plant.xyz"] and "could not be matched" in err
-    chair, table = map(result["confusion"]["classes"].index, ("chair", "table"))
-    assert result["confusion"]["counts"][chair][table] == 1
+    lamp, table = map(result["confusion"]["classes"].index, ("lamp", "table"))
+    assert result["confusion"]["counts"][lamp][table] == 1
 
 
 @pytest.mark.parametrize(
