@@ -231,6 +231,7 @@ class Viewport(QWidget):
     def _fit(self, points: np.ndarray | None = None) -> None:
         if self.display is not None:
             self.camera.fit(self.display.outline if points is None else points, self.view_size)
+            self.camera.pan(0, -12, self.view_size[1])  # Room for a colour bar below.
 
     def _fly(self, progress: float) -> None:
         here = self._route[0] + progress * (self._route[1] - self._route[0])

@@ -91,7 +91,7 @@ class Camera:
         self.pan(-dx * share, -dy * share, height)
         self.distance = distance
 
-    def fit(self, points: np.ndarray, size: tuple[int, int], fill: float = 0.84) -> None:
+    def fit(self, points: np.ndarray, size: tuple[int, int], fill: float = 0.8) -> None:
         """Move so that (n, 3) finite `points` take up `fill` of the view."""
         axes = self.axes()
         seen = points @ axes.T

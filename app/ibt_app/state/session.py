@@ -5,6 +5,7 @@ from psygnal import Signal
 from ibt_app.state.document import Document
 from ibt_core.config import ModelCard
 from ibt_core.datasets import Dataset
+from ibt_core.evaluation.scores import known_category
 from ibt_core.models import DEFAULT_MODEL, read_card
 from ibt_core.results import Prediction
 
@@ -36,9 +37,10 @@ class Session:
         """The open scan's category, where the user or the data gives one that the model has parts for."""
         if self.document is None or self.card.task != "parts":
             return None
-        names = {category.name.casefold(): category.name for category in self.card.categories}
-        given = (self.document.chosen_category, self.document.cloud.category)
-        return next((names[name.casefold()] for name in given if name and name.casefold() in names), None)
+        chosen = self.document.chosen_category
+        if any(category.name == chosen for category in self.card.categories):
+            return chosen
+        return known_category(self.card, self.document.cloud)
 
     def set_document(self, document: Document | None) -> None:
         self.document = document

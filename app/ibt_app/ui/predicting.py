@@ -1,7 +1,5 @@
 """Keeps the open scan's prediction in step with the scan, the model and the user's choices."""
 
-import time
-
 from psygnal import Signal
 
 from ibt_app.state.session import Session
@@ -72,10 +70,11 @@ class Predictor:
         self._banner.dismiss("scan prediction")
         if self._session.document is None:
             return
-        started = time.perf_counter()
-        call = self.worker.call(inference.predict, self.choice, self.shape(), self._session.known_category)
+        call = self.worker.call(
+            inference.timed_predict, self.choice, self.shape(), self._session.known_category
+        )
         self._call = self._status.track(call, "Predicting")
-        call.succeeded.connect(lambda prediction: self._arrived(prediction, time.perf_counter() - started))
+        call.succeeded.connect(lambda result: self._arrived(*result))
         call.failed.connect(self._failed)
         call.ended.connect(lambda: self.busy_changed.emit())
         self.busy_changed.emit()

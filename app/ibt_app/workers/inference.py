@@ -1,12 +1,16 @@
 """Tasks that run a model, in a child that keeps it warm. Only there does `load_model` bring in torch."""
 
+import time
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 import ibt_core
 from ibt_app.workers.child import Link
+from ibt_core.cloud import Cloud
+from ibt_core.inspection import Inspection
 from ibt_core.models import model_path
 from ibt_core.results import Prediction
 
@@ -56,3 +60,29 @@ def predict(link: Link, choice: ModelChoice, shape: Shape, category: str | None)
         _last_encoding.clear()
         _last_encoding[key] = model.encode(shape.xyz, faces=shape.faces, up=shape.up, progress=link.progress)
     return model.decode(_last_encoding[key], category)
+
+
+def timed_predict(
+    link: Link, choice: ModelChoice, shape: Shape, category: str | None
+) -> tuple[Prediction, float]:
+    """With the seconds that it took once the model was loaded."""
+    warm_model(choice)
+    started = time.perf_counter()
+    return predict(link, choice, shape, category), time.perf_counter() - started
+
+
+def inspect(link: Link, choice: ModelChoice, shape: Shape, category: str | None) -> Inspection:
+    model = warm_model(choice)
+    return model.inspect(shape.xyz, category=category, faces=shape.faces, up=shape.up, progress=link.progress)
+
+
+def what_if(
+    link: Link, choice: ModelChoice, seen: Inspection, gates: dict[int, dict[int, float]]
+) -> Inspection:
+    return warm_model(choice).what_if(seen, gates)
+
+
+def export(link: Link, path: Path, seen: Inspection, cloud: Cloud, point: int, channel: int | None) -> None:
+    from ibt_core.inspection.export import export_inspection
+
+    export_inspection(path, seen, cloud, point=point, channel=channel)

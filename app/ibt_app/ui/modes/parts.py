@@ -116,7 +116,9 @@ class PartsMode(Mode):
             detail = f"Detected by {card.name}, {score:.0%} sure."
             if self.session.known_category is not None:
                 detail = (
-                    "Your choice of category." if document.chosen_category else "The data set's category."
+                    "Your choice of category."
+                    if document.chosen_category
+                    else "The category comes with the scan."
                 )
                 if detected != prediction.category:
                     detail += f" The model would say {detected} ({score:.0%})."
