@@ -4,17 +4,9 @@
 `size` is the view's (width, height). Pixels count from the top left, as mouse events do.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
-# Small enough for a chunk's temporaries to stay in the cache.
-_CHUNK = 32_768
-
-
-def chunks(count: int) -> Iterator[slice]:
-    """Slices that cover `count` rows."""
-    return (slice(start, start + _CHUNK) for start in range(0, count, _CHUNK))
+from ibt_core.geometry.frame import chunks
 
 
 def project(
@@ -77,6 +69,15 @@ def pick(
     # wins, and through a gap between sparse points the surface behind does not.
     cost = depth + 2 * away * pixel_size(depth.min(), matrix, size)
     return int(indices[cost.argmin()])
+
+
+def inside_box(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """(N,) bool: the points within a box along the axes."""
+    inside = np.ones(len(points), bool)
+    for rows in chunks(len(points)):
+        for values, least, most in zip(points[rows].T, low.tolist(), high.tolist(), strict=True):
+            inside[rows] &= (values >= least) & (values <= most)
+    return inside
 
 
 def _depth_row(matrix: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """Selecting points by shapes drawn on the view. Every selection is an ascending array of point indices."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ibt_core.geometry.projection import chunks, pick, pixel_size, project
+from ibt_core.geometry.frame import chunks
+from ibt_core.geometry.projection import pixel_size, project
 from ibt_core.geometry.visibility import continues_surface, depth_limits
 
 Pixel = tuple[float, float]
@@ -15,7 +17,7 @@ _MOST_DOUBTFUL = 8_000
 class Screen:
     """A scan's (N, 3) points as one camera sees them. Keep it for as long as the camera rests.
 
-    `spacing` is the scan's `point_spacing`. Points outside the (N,) mask `shown` are never selected, and hide
+    `spacing` is the side of the square of surface that one point stands for. Points outside the (N,) mask `shown` are never selected, and hide
     nothing. With `through`, a selection also takes the points behind the visible surface.
     """
 
@@ -39,22 +41,22 @@ class Screen:
             pixel += np.fmin(np.fmax(x + 1, 0), width + 1).astype(np.int32)
             self._pixel[rows] = pixel if shown is None else pixel * shown[rows]
 
-    def polygon(self, corners: list[Pixel], *, through: bool) -> np.ndarray:
+    def polygon(self, corners: Sequence[Pixel], *, through: bool) -> np.ndarray:
         """The points inside a lasso, a polygon or a box."""
         image, pen = self._canvas()
         if len(corners) > 2:
             pen.polygon([(x + 1, y + 1) for x, y in corners], fill=1)
         return self._under(image, through)
 
-    def brush(self, start: Pixel, end: Pixel, radius: float, *, through: bool) -> np.ndarray:
-        """The points that a brush of `radius` pixels meets on its way from `start` to `end`.
+    def brush(self, way: Sequence[Pixel], radius: float, *, through: bool) -> np.ndarray:
+        """The points that a brush of `radius` pixels meets on its `way`.
 
         Unless `through`, the brush is a ball that rolls on the visible surface: it does not spill over an
         edge onto whatever lies far behind.
         """
         image, pen = self._canvas()
-        pen.line([(start[0] + 1, start[1] + 1), (end[0] + 1, end[1] + 1)], fill=1, width=round(2 * radius))
-        for x, y in (start, end):
+        pen.line([(x + 1, y + 1) for x, y in way], fill=1, width=round(2 * radius))
+        for x, y in way:
             pen.circle((x + 1, y + 1), radius, fill=1)
         under = self._under(image, through)
         if through or not len(under):
@@ -63,23 +65,12 @@ class Screen:
         y, x = np.divmod(pixel, self.size[0] + 2)
         x, y = x.astype(np.float32) - 0.5, y.astype(np.float32) - 0.5
         met = np.zeros(len(under), bool)
-        for at_x, at_y in np.linspace(start, end, 1 + int(np.ceil(np.hypot(*np.subtract(end, start)) / radius))).tolist():
+        for at_x, at_y in _steps(way, radius):
             away = (x - at_x) ** 2 + (y - at_y) ** 2
             centre = depth[away.argmin()]
             reach = 2 * radius * float(pixel_size(centre, self.matrix, self.size))
             met |= (away <= 1.3 * (radius + 1) ** 2) & (np.abs(depth - centre) <= reach)
         return under[met]
-
-    def point(self, at: Pixel) -> int | None:
-        """The visible point that a click at this pixel means."""
-        for radius in (4.0, 12.0, 30.0):
-            image, pen = self._canvas()
-            pen.circle((at[0] + 1, at[1] + 1), radius, fill=1)
-            under = self._under(image, through=False)
-            if len(under):
-                found = pick(self.points[under], self.matrix, self.size, *at, radius=radius + 2)
-                return None if found is None else int(under[found])
-        return None
 
     def prepare(self) -> "Screen":
         """Do now what the first selection of visible points would have to do."""
@@ -124,10 +115,9 @@ class Screen:
         return limits, rescued
 
 
-def inside_box(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """(N,) bool: the points within a box along the axes."""
-    inside = np.ones(len(points), bool)
-    for rows in chunks(len(points)):
-        for values, least, most in zip(points[rows].T, low.tolist(), high.tolist(), strict=True):
-            inside[rows] &= (values >= least) & (values <= most)
-    return inside
+def _steps(way: Sequence[Pixel], step: float) -> list[Pixel]:
+    """Pixels along a line, from end to end, at most `step` apart."""
+    corners = np.array(way)
+    travelled = np.append(0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum())
+    stops = np.linspace(0, travelled[-1], 1 + int(np.ceil(travelled[-1] / step)))
+    return list(zip(*(np.interp(stops, travelled, values).tolist() for values in corners.T), strict=True))

@@ -9,25 +9,15 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from ibt_core.geometry.patches import patch_planes
 from ibt_core.geometry.projection import pixel_size
 
-_SAMPLE = 20_000
 _WINDOW = 4.5  # spacings: randomly scattered points leave hardly any gap this wide
 _TOLERANCE = 0.5  # spacings
-_TOLERANCE_PIXELS = 5.0
+_TOLERANCE_PIXELS = 4.0
+_STEEPEST = 30.0  # pixels of depth across a cell; more is a step from one surface to another
 _CELL = 2  # pixels
 _FAR = np.float32(1e30)
-
-
-def point_spacing(points: np.ndarray) -> float:
-    """The side of the square of surface that one of the (N, 3) points stands for, where they are sparser."""
-    sample = points[np.unique(np.random.default_rng(0).integers(len(points), size=_SAMPLE))] if len(points) > _SAMPLE else points
-    share = len(sample) / max(len(points), 1)
-    sample = np.unique(sample[np.isfinite(sample).all(axis=1)], axis=0)
-    if len(sample) < 5:
-        return 0.0
-    fourth = KDTree(sample).query(sample[:: len(sample) // 2000 + 1], [5])[0]
-    return float(np.quantile(fourth, 0.7) * np.sqrt(np.pi / 4 * share))
 
 
 def depth_limits(nearest: np.ndarray, spacing: float, matrix: np.ndarray) -> tuple[np.ndarray, float]:
@@ -43,12 +33,21 @@ def depth_limits(nearest: np.ndarray, spacing: float, matrix: np.ndarray) -> tup
         return nearest, 0.0
     pixel = float(pixel_size(np.quantile(filled[::4], 0.2), matrix, (width, height)))
     window = int(np.clip(_WINDOW * spacing / pixel / _CELL, 1, max(cells.shape) / 2)) | 1
-    # Windows may hang over the edge of the view, where they would see nothing; those count as blocked.
     front = ndimage.minimum_filter(cells, window, mode="nearest")
     front = ndimage.maximum_filter(front, window, mode="nearest")
-    front += np.maximum(_TOLERANCE * spacing, _TOLERANCE_PIXELS * pixel_size(front, matrix, (width, height)))
+    pixels = pixel_size(front, matrix, (width, height)).astype(np.float32)
+    slope = _slope(front) + _slope(front.T).T
+    front += np.maximum(
+        _TOLERANCE * spacing, _TOLERANCE_PIXELS * pixels + 1.5 * slope * (slope < _STEEPEST * pixels)
+    )
     crease = _WINDOW * spacing if spacing > 1.5 * pixel else 0.0
     return front.repeat(_CELL, axis=0).repeat(_CELL, axis=1)[:height, :width], crease
+
+
+def _slope(depths: np.ndarray) -> np.ndarray:
+    """The change of depth across each cell, down the rows: the lesser of its two sides, so that a step is none."""
+    steps = np.abs(np.diff(depths, axis=0, prepend=_FAR, append=_FAR))
+    return np.minimum(steps[:-1], steps[1:])
 
 
 def continues_surface(visible: np.ndarray, doubtful: np.ndarray, spacing: float) -> np.ndarray:
@@ -61,8 +60,6 @@ def continues_surface(visible: np.ndarray, doubtful: np.ndarray, spacing: float)
     tree = KDTree(visible, balanced_tree=False)
     away, beside = tree.query(doubtful)
     used, beside = np.unique(beside, return_inverse=True)
-    patches = visible[tree.query(visible[used], 6)[1]]
-    patches -= patches.mean(axis=1, keepdims=True)
-    normals = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
+    normals = patch_planes(visible[tree.query(visible[used], 6)[1]])[0]
     off_plane = np.abs(np.einsum("ij,ij->i", doubtful - visible[used[beside]], normals[beside]))
     return (away < 3 * spacing) & (off_plane < 0.35 * spacing)

@@ -21,8 +21,8 @@ import numpy as np
 from ibt_core.errors import FileError
 from ibt_core.folders import data_folder
 from ibt_core.io.atomic import atomic_path
+from ibt_core.io.saved_labels import parts_from_json, parts_to_json
 from ibt_core.labeling.state import Facts, LabelState, Patch, narrowed
-from ibt_core.parts import Part
 
 _VERSION = 1
 _FRAME = struct.Struct("<QI")
@@ -64,7 +64,7 @@ class Journal:
             if 0 < size < _REWRITE_BYTES and self.path.exists():
                 arrays = [array for patch in patches for array in (patch.where, patch.labels, patch.origins)]
                 with self.path.open("ab") as file:
-                    size += _write(file, {"facts": [p.facts and asdict(p.facts) for p in patches]}, arrays)
+                    size += _write(file, {"facts": [p.facts and _stored(p.facts) for p in patches]}, arrays)
             elif self.path.exists():
                 with atomic_path(self.path) as draft:
                     size = _begin(draft, subject, state)
@@ -101,8 +101,17 @@ def replay(path: Path) -> tuple[Subject, LabelState] | None:
     state = LabelState(labels.astype(np.int32), origins.astype(np.uint8), _facts(head["facts"]))
     for change, arrays in records:
         threes = zip(arrays[::3], arrays[1::3], arrays[2::3], change["facts"], strict=True)
-        state.apply([Patch(where, labels, origins, facts and _facts(facts)) for where, labels, origins, facts in threes])
+        state.apply(
+            [
+                Patch(where, labels, origins, facts and _facts(facts))
+                for where, labels, origins, facts in threes
+            ]
+        )
     return Subject(**head["subject"]), state
+
+
+def has_journal(path: Path, shape: int | None) -> bool:
+    return any(data_folder("journals").glob(f"{scan_key(path, shape)}-*.journal"))
 
 
 def journalled_scans() -> list[tuple[Path, int | None]]:
@@ -119,7 +128,7 @@ def journalled_scans() -> list[tuple[Path, int | None]]:
 
 
 def _begin(path: Path, subject: Subject, state: LabelState) -> int:
-    head = {"subject": asdict(subject), "points": len(state.labels), "facts": asdict(state.facts)}
+    head = {"subject": asdict(subject), "points": len(state.labels), "facts": _stored(state.facts)}
     with path.open("wb") as file:
         return _write(file, head, [narrowed(state.labels), narrowed(state.origins)])
 
@@ -159,5 +168,9 @@ def _records(path: Path) -> Iterator[tuple[dict[str, Any], list[np.ndarray]]]:
         yield head, arrays
 
 
+def _stored(facts: Facts) -> dict[str, Any]:
+    return {"parts": parts_to_json(facts.parts), "category": facts.category, "done": facts.done}
+
+
 def _facts(stored: dict[str, Any]) -> Facts:
-    return Facts(tuple(Part(**part) for part in stored["parts"]), stored["category"], stored["done"])
+    return Facts(parts_from_json(stored["parts"]), stored["category"], stored["done"])

@@ -1,14 +1,16 @@
 """The one list of parts that the scans of a folder share."""
 
 import json
-import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ibt_core.errors import FileError
+import numpy as np
+
 from ibt_core.io.atomic import atomic_path
-from ibt_core.parts import Part, part_colour
+from ibt_core.io.checks import blaming, check_version
+from ibt_core.io.saved_labels import parts_from_json, parts_to_json
+from ibt_core.parts import UNLABELLED, Part, part_colour, part_positions
 
 FILE_NAME = "parts.labels.json"
 _VERSION = 1
@@ -25,7 +27,8 @@ class PartList:
         colours = {part.name: part.colour for part in self.parts}
         names = [self.renamed.get((part.id, part.name), part.name) for part in parts]
         return tuple(
-            Part(part.id, name, colours.get(name, part.colour)) for part, name in zip(parts, names, strict=True)
+            Part(part.id, name, colours.get(name, part.colour))
+            for part, name in zip(parts, names, strict=True)
         )
 
     def updated(self, before: Sequence[Part], after: Sequence[Part]) -> "PartList":
@@ -33,7 +36,9 @@ class PartList:
         now = {part.id: part.name for part in after}
         moves = {part.name: now[part.id] for part in before if now.get(part.id, part.name) != part.name}
         renamed = {old: moves.get(name, name) for old, name in self.renamed.items()}
-        renamed |= {(part.id, part.name): moves[part.name] for part in (*self.parts, *before) if part.name in moves}
+        renamed |= {
+            (part.id, part.name): moves[part.name] for part in (*self.parts, *before) if part.name in moves
+        }
         for part in after:
             renamed.pop((part.id, part.name), None)
         known = {part.name for part in before}
@@ -59,28 +64,33 @@ def with_parts(parts: Sequence[Part], more: Sequence[Part]) -> tuple[Part, ...]:
     return tuple(result)
 
 
+def matched_by_name(
+    parts: Sequence[Part], more: Sequence[Part], labels: np.ndarray
+) -> tuple[tuple[Part, ...], np.ndarray]:
+    """`with_parts(parts, more)`, and (n,) `labels`, which are ids of `more`, as ids of that list."""
+    merged = with_parts(parts, more)
+    ids = {part.name: part.id for part in merged}
+    table = np.array([*(ids[part.name] for part in more), UNLABELLED], np.int32)
+    return merged, table[part_positions(labels, more)]
+
+
 def read_part_list(folder: Path) -> PartList:
     """The folder's list; an empty one if it has none."""
     path = folder / FILE_NAME
-    try:
+    if not path.is_file():
+        return PartList()
+    with blaming(path, "a list of parts"):
         stored = json.loads(path.read_bytes())
-        if stored["version"] > _VERSION:
-            raise FileError(path, "was written by a newer IBT Studio. Update to read it")
-        parts = [Part(int(part["id"]), str(part["name"]), part["colour"]) for part in stored["parts"]]
-        if not all(part.id >= 0 and re.fullmatch("#[0-9a-fA-F]{6}", part.colour) for part in parts):
-            raise ValueError("an id is negative, or a colour is not #rrggbb")
+        check_version(stored["version"], _VERSION)
+        parts = parts_from_json(stored["parts"])
         renamed = {(int(number), str(old)): str(new) for number, old, new in stored["renamed"]}
         return PartList(with_parts((), parts), renamed)
-    except FileNotFoundError:
-        return PartList()
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise FileError(path, f"is not a readable list of parts ({error}). Mend or delete it") from error
 
 
 def write_part_list(folder: Path, part_list: PartList) -> None:
     stored = {
         "version": _VERSION,
-        "parts": [asdict(part) for part in part_list.parts],
+        "parts": parts_to_json(part_list.parts),
         "renamed": [[*old, new] for old, new in part_list.renamed.items()],
     }
     with atomic_path(folder / FILE_NAME) as draft:

@@ -50,7 +50,11 @@ class LabelState:
     facts: Facts
 
     def change(
-        self, indices: np.ndarray, labels: np.ndarray | int, origins: np.ndarray | int, facts: Facts | None = None
+        self,
+        indices: np.ndarray,
+        labels: np.ndarray | int,
+        origins: np.ndarray | int,
+        facts: Facts | None = None,
     ) -> tuple[Patch, Patch]:
         """Give the ascending `indices` new values. Returns the patches that redo and undo this."""
         where = self._packed(indices)

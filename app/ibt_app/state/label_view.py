@@ -47,7 +47,9 @@ def label_view(work: "LabelWork") -> View:
             rgba[:, 3] *= shown
         return rgba
 
-    marks = () if work.scope.box is None else (box_marks(work.scope.box),)
+    marks: tuple[Marks, ...] = () if work.scope.box is None else (box_marks(work.scope.box),)
+    if work.spot is not None:
+        marks += (Marks(rings=work.spot[None], ring_radius=46),)
     return View(paint, scale=None if doubt is None else _DOUBT, marks=marks)
 
 

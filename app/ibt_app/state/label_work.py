@@ -44,6 +44,8 @@ class LabelWork:
         self.chosen: int | None = None
         self.over: int | None = None
         """Tools change only the points that have this label."""
+        self.spot: np.ndarray | None = None
+        """(3,) the doubtful place last flown to."""
         self._whole: Guide | None = None
         self._objects: list[Guide] = []
         self._followed: Prediction | None = None
@@ -123,8 +125,13 @@ class LabelWork:
                 "Clicks spread once the model has seen the scan. The hand tools work without it."
             )
             return
-        options = {"model_parts": guide.part_names, "over": self.over, "within": self.shown()}
-        if len(self.editor.spread(guide.spreader.result(), points, label, **options)):  # type: ignore[arg-type]
+        spreader, names = guide.spreader.result(), guide.part_names
+        if len(
+            self.editor.spread(
+                spreader, points, label, model_parts=names, over=self.over, within=self.shown()
+            )
+        ):
+            self.spot = None
             self.changed.emit()
         elif (self.editor.state.origins[points] == Origin.HAND).all():
             self.refused.emit("You set this point by hand, so a click leaves it. Use the brush, or undo.")

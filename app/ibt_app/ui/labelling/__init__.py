@@ -1,0 +1,1 @@
+"""The pieces of Label mode: its panel, and what its actions do."""
