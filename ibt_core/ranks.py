@@ -1,4 +1,4 @@
-"""Sharing work among the processes that `torchrun` starts. Alone, each call does nothing and needs no torch."""
+"""Sharing work among the processes that `torchrun` starts. Alone, it does nothing and needs no torch."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -51,7 +51,7 @@ class Ranks:
 
 @contextmanager
 def join_ranks() -> Iterator[Ranks]:
-    """Meet the other processes, if there are any. A group that the caller has set up is used and left open."""
+    """Meet the other processes, if there are any. The caller's own group is used and left open."""
     size = int(os.environ.get("WORLD_SIZE", "1"))
     if size == 1:
         yield Ranks()

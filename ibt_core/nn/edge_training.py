@@ -127,7 +127,7 @@ class _Pooling(torch.autograd.Function):
                 total = attention.sum(1)
                 torch.div((attention * hidden).sum(1), total, out=pooled[rows, 0])
             if max_pooling:
-                # As an image with its channels last, the maximum and its place take a tenth of max(dim)'s time.
+                # Pooling an image whose channels come last takes a tenth of max(dim)'s time.
                 image = hidden[None].permute(0, 3, 1, 2)
                 largest, winners = functional.max_pool2d(image, (1, k), return_indices=True)
                 pooled[rows, -1], winners = largest[0, :, :, 0].T, winners[0, :, :, 0].T
