@@ -63,7 +63,8 @@ class ProbedPass:
         if len(seen.part_names) == 1:
             before, after = (each.category_scores[seen.category] for each in (seen, altered))
             verdict = "stays" if altered.category == seen.category else "becomes"
-            return f"The class {verdict} {altered.category}. “{seen.category}” goes from {before:.1%} to {after:.1%}."
+            score = f"“{seen.category}” goes from {before:.1%} to {after:.1%}."
+            return f"The class {verdict} {altered.category}. {score}"
         change = seen.change_to(altered, self._matched_truth)
         text = f"{change.changed.sum():,} of the {len(change.changed):,} points of this pass change label."
         if change.miou_before is not None and change.miou_after is not None:

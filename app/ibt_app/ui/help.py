@@ -41,7 +41,9 @@ def _show_shortcuts(studio: Studio) -> None:
             keys = studio.actions[row.id].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             menu = row.menu.partition("|")[0].rpartition("/")[2]
             sections.setdefault(menu, []).append((row.text.rstrip("…"), keys))
-    sheet = QTreeWidget(columnCount=2, headerHidden=True, accessibleName="Keys and mouse")
+    sheet = QTreeWidget(columnCount=2)
+    sheet.setHeaderHidden(True)
+    sheet.setAccessibleName("Keys and mouse")
     sheet.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
     for name, rows in sections.items():
         section = QTreeWidgetItem(sheet, [name])
@@ -50,7 +52,8 @@ def _show_shortcuts(studio: Studio) -> None:
         section.setFont(0, font)
         section.addChildren([QTreeWidgetItem(list(row)) for row in rows])
     sheet.expandAll()
-    dialog = QDialog(studio.window, windowTitle="Keys and Mouse")
+    dialog = QDialog(studio.window)
+    dialog.setWindowTitle("Keys and Mouse")
     dialog.finished.connect(dialog.deleteLater)
     column(dialog, sheet)
     dialog.resize(620, 620)
@@ -58,9 +61,8 @@ def _show_shortcuts(studio: Studio) -> None:
 
 
 def _show_about(studio: Studio) -> None:
-    box = QMessageBox(
-        studio.window, windowTitle="About IBT Studio", text=f"IBT Studio {version('ibt-studio')}"
-    )
+    box = QMessageBox(studio.window, text=f"IBT Studio {version('ibt-studio')}")
+    box.setWindowTitle("About IBT Studio")
     box.setInformativeText(
         "Built on the Inductive Bias-aided Transformer (arXiv 2304.14124).\n\n"
         "The bundled models were trained on ShapeNetPart and ModelNet40, which are for "

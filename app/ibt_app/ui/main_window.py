@@ -36,7 +36,9 @@ class MainWindow(QMainWindow):
 
     def __init__(self) -> None:
         request_opengl()
-        super().__init__(acceptDrops=True, windowIcon=application_icon())
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.setWindowIcon(application_icon())
         studio = self.studio = Studio(self)
         # In this order they hear of a new scan: the viewport, then each mode, then the active one redraws.
         self.viewing = Viewing(studio)
@@ -58,6 +60,7 @@ class MainWindow(QMainWindow):
         self._lay_out_docks()
         studio.session.document_changed.connect(self._show_stage)
         studio.session.dataset_changed.connect(self._show_stage)
+        studio.opener.previewed.connect(self._show_stage)
         self._show_stage()
         self._closed = False
         self._vtk_import = threading.Thread(target=self._import_vtk, name="import VTK")
@@ -131,7 +134,8 @@ class MainWindow(QMainWindow):
         row.setContentsMargins(6, 0, 0, 0)
         row.addWidget(self.modes.tabs)
         row.addStretch()
-        camera = QToolBar(iconSize=QSize(18, 18), styleSheet="QToolBar { border: none; padding: 1px 6px }")
+        camera = QToolBar(iconSize=QSize(18, 18))
+        camera.setStyleSheet("QToolBar { border: none; padding: 1px 6px }")
         camera.addActions(
             [studio.actions[name] for name in ("frame", "view_three_quarter", "export_picture")]
         )
@@ -142,7 +146,8 @@ class MainWindow(QMainWindow):
 
     def _lay_out_bars(self) -> None:
         actions = self.studio.actions
-        bar = QToolBar("Toolbar", objectName="toolbar", movable=False, iconSize=QSize(20, 20))
+        bar = QToolBar("Toolbar", movable=False, iconSize=QSize(20, 20))
+        bar.setObjectName("toolbar")
         bar.toggleViewAction().setVisible(False)
         bar.addActions([actions[name] for name in ("open", "open_folder", "save", "export")])
         bar.addSeparator()
@@ -160,9 +165,8 @@ class MainWindow(QMainWindow):
         self.studio.status.addPermanentWidget(self.model_bar.device)
 
     def _lay_out_docks(self) -> None:
-        self._side = QDockWidget(
-            objectName="panel", features=QDockWidget.DockWidgetFeature.NoDockWidgetFeatures
-        )
+        self._side = QDockWidget(features=QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+        self._side.setObjectName("panel")
         self._side.setTitleBarWidget(QWidget())
         self._side.setWidget(self.modes.panels)
         self.modes.panels.setMinimumWidth(320)
@@ -187,7 +191,7 @@ class MainWindow(QMainWindow):
 
     def _show_stage(self) -> None:
         studio, session = self.studio, self.studio.session
-        anything_open = session.document is not None or session.dataset is not None
+        anything_open = studio.viewport.display is not None or session.dataset is not None
         studio.stage.setCurrentWidget(studio.viewport if anything_open else self.start)
         studio.banner.raise_()
         self._view_bar.setVisible(anything_open)

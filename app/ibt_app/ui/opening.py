@@ -18,12 +18,14 @@ from ibt_core.datasets import Dataset, Scan
 
 
 class Opener:
-    """The last request wins. What is open stays until its successor has been read."""
+    """The last request wins. What is open stays until there is a picture of its successor."""
 
     opened = Signal(Path)
     """A file or folder that the user named has opened."""
     scan_failed = Signal(object, str)
     """A `Source` could not be read, and why."""
+    previewed = Signal(object)
+    """The `DisplayPoints` of what has been read of a slow file, or None when that picture should go."""
 
     def __init__(self, session: Session, worker: Worker, banner: Banner, status: StatusBar) -> None:
         self._session, self._banner, self._status = session, banner, status
@@ -58,6 +60,8 @@ class Opener:
         self.wanted = source
         call = self.worker.call(reading.read_scan, source)
         self._begin(call, source.name, partial(self._read, source, alone))
+        call.reported.connect(self._preview)
+        call.ended.connect(self._end_preview)
         call.failed.connect(lambda cause: self.scan_failed.emit(source, cause))
 
     def reload(self) -> None:
@@ -99,9 +103,28 @@ class Opener:
             if self.wanted is None and dataset.scans:
                 self.open_scan(dataset.scans[0])
 
+    def _preview(self, display: DisplayPoints) -> None:
+        document = self._session.document
+        if document is not None and self.wanted is not None and document.source.scan == self.wanted.scan:
+            return  # A reload keeps its picture.
+        if not self._may_leave():
+            self._stay()
+            return
+        if document is not None:
+            self._session.set_document(None)
+        self.previewed.emit(display)
+
+    def _end_preview(self) -> None:
+        if self._session.document is None:
+            self.previewed.emit(None)
+
+    def _stay(self) -> None:
+        self._abandon()
+        self.wanted = self._session.document.source if self._session.document else None
+
     def _read(self, source: Source, alone: bool, result: tuple[Cloud, DisplayPoints]) -> None:
         if not self._may_leave():
-            self.wanted = self._session.document.source if self._session.document else None
+            self._stay()
             return
         document, before = Document(source, *result), self._session.document
         if before is not None and before.source.scan == source.scan:

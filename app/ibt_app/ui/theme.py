@@ -99,16 +99,7 @@ def _install_style_and_font() -> None:
     font.setPixelSize(13)
     font.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)
     font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
-    for widget_class in (
-        None,
-        "QMenuBar",
-        "QMenu",
-        "QTipLabel",
-        "QMessageBox",
-        "QHeaderView",
-        "QDockWidgetTitle",
-    ):
-        QApplication.setFont(font, widget_class)
+    QApplication.setFont(font)
 
 
 def _palette(colours: Theme) -> QPalette:

@@ -5,7 +5,10 @@ from functools import partial
 import numpy as np
 
 from ibt_app.state.camera import STANDARD_VIEWS
+from ibt_app.state.colouring import paint_plain
+from ibt_app.state.display import DisplayPoints
 from ibt_app.state.document import Source
+from ibt_app.state.views import View
 from ibt_app.ui.studio import Studio
 from ibt_app.ui.theme import apply_theme
 
@@ -24,6 +27,7 @@ class Viewing:
         actions.bind("light_theme", self._switch_theme).setChecked(studio.settings.value("theme") == "light")
         studio.session.document_changed.connect(self._show_document)
         studio.session.prediction_changed.connect(self._follow_prediction)
+        studio.opener.previewed.connect(self._show_preview)
         self._show_document()
 
     def stand_upright(self) -> None:
@@ -51,6 +55,13 @@ class Viewing:
         studio.window.setWindowTitle(
             f"{source.name.replace('[*]', '[*][*]')} – IBT Studio" if source else "IBT Studio"
         )
+
+    def _show_preview(self, display: DisplayPoints | None) -> None:
+        viewport = self._studio.viewport
+        viewport.set_scan(display)
+        if display is not None:
+            viewport.stand_upright(np.eye(3)[2])
+            viewport.show_views([View(paint_plain())])
 
     def _follow_prediction(self) -> None:
         document = self._studio.session.document

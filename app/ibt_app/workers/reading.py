@@ -1,12 +1,15 @@
 """Tasks that read and write scans, in the reader's process."""
 
 import shutil
+import time
 from importlib import import_module
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from ibt_app.state.display import DisplayPoints, prepare_display
+import numpy as np
+
+from ibt_app.state.display import DisplayPoints, prepare_display, spread_sample
 from ibt_app.state.document import Source
 from ibt_app.workers.child import Link
 from ibt_core.cloud import Cloud
@@ -14,6 +17,8 @@ from ibt_core.datasets import Dataset, open_dataset
 from ibt_core.folders import data_folder
 from ibt_core.io import Written, atomic_path, write_cloud
 from ibt_core.synthetic import make_shape
+
+_PREVIEW_POINTS = 60_000
 
 
 def warm_up(link: Link) -> None:
@@ -23,6 +28,26 @@ def warm_up(link: Link) -> None:
 
 def list_scans(link: Link, path: Path) -> Dataset:
     return open_dataset(path)
+
+
+class _Preview:
+    """Shows the window a sample of a slow file's points while the rest are read."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._points = np.empty((0, 3))
+        self._share = 1.0
+        self._due = time.monotonic() + 0.3
+
+    def __call__(self, xyz: np.ndarray) -> None:
+        self._points = np.concatenate(
+            [self._points, xyz[spread_sample(len(xyz), int(len(xyz) * self._share))]]
+        )
+        while len(self._points) > _PREVIEW_POINTS:
+            self._points, self._share = self._points[::2], self._share / 2
+        if time.monotonic() > self._due and len(self._points):
+            self._link.report(prepare_display(Cloud(self._points)))
+            self._due = time.monotonic() + 0.8
 
 
 def read_scan(link: Link, source: Source) -> tuple[Cloud, DisplayPoints]:

@@ -30,14 +30,17 @@ class ExportDialog(QDialog):
 
     def __init__(self, parent: QWidget, document: Document, choices: Mapping[str, Labelling | None]) -> None:
         """`choices` are the labels on offer, the likeliest first; None writes the scan as it is."""
-        super().__init__(parent, windowTitle="Export Labels")
+        super().__init__(parent)
+        self.setWindowTitle("Export Labels")
         self._document, self._choices = document, choices
         self.labels, self.format = combo("Labels"), combo("Format")
         self.labels.addItems(list(choices))
         for each in FORMATS:
             for suffix in each.suffixes:
                 self.format.addItem(f"{each.name} ({suffix})", suffix)
-        self.path = QLineEdit(str(_suggested_path(document)), minimumWidth=420, accessibleName="File")
+        self.path = QLineEdit(str(_suggested_path(document)))
+        self.path.setMinimumWidth(420)
+        self.path.setAccessibleName("File")
         self.confidence, self.colours = QCheckBox("Confidence"), QCheckBox("Part colours")
         self.classification = QCheckBox("Put the labels in LAS's own classification field")
         self.replace = QCheckBox()

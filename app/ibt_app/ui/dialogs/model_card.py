@@ -9,7 +9,8 @@ from ibt_core.config import ModelCard
 
 
 def show_model_card(parent: QWidget, card: ModelCard) -> QDialog:
-    dialog = QDialog(parent, windowTitle="About This Model")
+    dialog = QDialog(parent)
+    dialog.setWindowTitle("About This Model")
     dialog.finished.connect(dialog.deleteLater)
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
     buttons.rejected.connect(dialog.reject)

@@ -13,7 +13,8 @@ class ReadAsDialog(QDialog):
     """The `label_field` and the `xyz_columns` to read with; None leaves one to the reader."""
 
     def __init__(self, parent: QWidget, document: Document) -> None:
-        super().__init__(parent, windowTitle="Columns and Labels")
+        super().__init__(parent)
+        self.setWindowTitle("Columns and Labels")
         cloud, self._source = document.cloud, document.source
         self._axes_in_use = tuple(cloud.source.axes)
         form = QFormLayout()

@@ -19,7 +19,8 @@ class ModeSwitcher:
         for name, mode in modes.items():
             action = studio.actions.bind(f"mode_{name}", partial(self.switch, name))
             self.tabs.setTabToolTip(self.tabs.addTab(action.text()), action.toolTip())
-            area = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+            area = QScrollArea(widgetResizable=True)
+            area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             area.setWidget(mode.panel)
             self.panels.addWidget(area)
@@ -70,6 +71,8 @@ class ModeSwitcher:
             self._refresh()
 
     def _describe(self, index: int | None) -> None:
+        if self._studio.session.document is None:
+            index = None  # The picture of a file that is still being read.
         self._hovered = index
         self._studio.status.under_cursor.setText("" if index is None else self.current.describe(index))
 

@@ -28,14 +28,15 @@ class InspectPanel(QWidget):
         self.group, self.view = Segments(list(GROUPS.values())), combo("View")
         self.layer = Segments([*map(str, range(LAYERS)), "All"])
         self.layer.buttons[-1].setToolTip("The three layers side by side")
-        self.channel = QSpinBox(
-            minimum=-1, maximum=WIDTH - 1, specialValueText="Mean of all", accessibleName="Channel"
-        )
+        self.channel = QSpinBox(minimum=-1, maximum=WIDTH - 1)
+        self.channel.setSpecialValueText("Mean of all")
+        self.channel.setAccessibleName("Channel")
         self.lines = QCheckBox("Lines to the 12 strongest")
         self.reading, self.problem = label(role="muted", wrap=True), label(role="warning", wrap=True)
         self.charts = InspectCharts()
 
-        self.channels = QLineEdit(placeholderText="all, or such as 3, 17, 20-25", accessibleName="Channels")
+        self.channels = QLineEdit(placeholderText="all, or such as 3, 17, 20-25")
+        self.channels.setAccessibleName("Channels")
         self.shut = button("Set to 0", lambda: self.force_wanted.emit(0.0))
         self.open = button("Set to 1", lambda: self.force_wanted.emit(1.0))
         self.reset = button("Reset Gates", self.reset_wanted.emit, glyph="restore")
@@ -44,10 +45,10 @@ class InspectPanel(QWidget):
         self._what_if, self._result = QWidget(), QWidget()
         column(self._what_if, _row("Channels", self.channels), _row("", self.shut, self.open), margin=0)
         column(self._result, self.forced, self.outcome, self.reset, margin=0)
-        column(
-            self, self.group, self.view, self.reading, _row("Layer", self.layer), self._channel_row, self.lines,
-            self._what_if, self.problem, self._result, self.charts,
-        ).addStretch()  # fmt: skip
+        layout = column(self, self.group, self.view, self.reading, _row("Layer", self.layer))
+        for widget in (self._channel_row, self.lines, self._what_if, self.problem, self._result, self.charts):
+            layout.addWidget(widget)
+        layout.addStretch()
 
     def show_choices(self, choices: InspectChoices) -> None:
         kind = VIEWS.get(choices.view)

@@ -26,7 +26,8 @@ class StartScreen(QFrame):
     sample_chosen = Signal(str)
 
     def __init__(self, actions: Actions) -> None:
-        super().__init__(objectName="start")
+        super().__init__()
+        self.setObjectName("start")
         logo = QLabel()
         logo.setPixmap(application_icon().pixmap(56, 56))
         self.samples = {name: self._sample_button(name) for name in _SAMPLES}
@@ -71,7 +72,8 @@ class StartScreen(QFrame):
 
     def _sample_button(self, name: str) -> QToolButton:
         text, glyph = _SAMPLES[name]
-        tile = QToolButton(text=text, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        tile = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        tile.setText(text)
         tile.setIconSize(QSize(34, 34))
         tile.setFixedWidth(112)
         set_icon(tile, glyph)

@@ -31,7 +31,8 @@ def button(text: str, on_click: Callable[[], object], role: str = "", glyph: str
 
 def combo(name: str, characters: int = 10) -> QComboBox:
     """A box whose width does not follow its entries. `name` is for screen readers."""
-    widget = QComboBox(accessibleName=name, maxVisibleItems=22, minimumContentsLength=characters)
+    widget = QComboBox(maxVisibleItems=22, minimumContentsLength=characters)
+    widget.setAccessibleName(name)
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     widget.setView(QListView())
     return widget

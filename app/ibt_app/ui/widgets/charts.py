@@ -22,7 +22,9 @@ class _Chart(QWidget):
     """The row and the column; a bar chart has one row."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(accessibleName=name, mouseTracking=True)
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setMouseTracking(True)
         self.values = np.zeros((1, 0))
         self.marked: int | None = None
         """A column."""

@@ -12,13 +12,14 @@ class Segments(QWidget):
 
     def __init__(self, texts: Sequence[str]) -> None:
         super().__init__()
-        self.buttons = [QPushButton(text, checkable=True, autoDefault=False) for text in texts]
+        self.buttons = [QPushButton(text, autoDefault=False) for text in texts]
         self._group = QButtonGroup(self)
         self._group.idClicked.connect(self.chosen)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(3)
         for place, segment in enumerate(self.buttons):
+            segment.setCheckable(True)
             segment.setProperty("role", "segment")
             self._group.addButton(segment, place)
             row.addWidget(segment)
