@@ -14,7 +14,7 @@ _GAP = 1.5  # times the reach of a typical point's neighbours
 
 
 class Growth:
-    """The surface through (N, 3) points, or through those in the (N,) mask `shown`. Making it takes a moment."""
+    """The surface through (N, 3) points, or through those in the (N,) mask `shown`. Slow to make."""
 
     def __init__(self, points: np.ndarray, shown: np.ndarray | None = None) -> None:
         if shown is not None:

@@ -17,8 +17,9 @@ _MOST_DOUBTFUL = 8_000
 class Screen:
     """A scan's (N, 3) points as one camera sees them. Keep it for as long as the camera rests.
 
-    `spacing` is the side of the square of surface that one point stands for. Points outside the (N,) mask `shown` are never selected, and hide
-    nothing. With `through`, a selection also takes the points behind the visible surface.
+    `spacing` is the side of the square of surface that one point stands for. Points outside the (N,) mask
+    `shown` are never selected, and hide nothing. With `through`, a selection also takes the points behind
+    the visible surface.
     """
 
     def __init__(

@@ -45,7 +45,7 @@ def depth_limits(nearest: np.ndarray, spacing: float, matrix: np.ndarray) -> tup
 
 
 def _slope(depths: np.ndarray) -> np.ndarray:
-    """The change of depth across each cell, down the rows: the lesser of its two sides, so that a step is none."""
+    """The change of depth across each cell, down the rows: that of its flatter side, so a step is none."""
     steps = np.abs(np.diff(depths, axis=0, prepend=_FAR, append=_FAR))
     return np.minimum(steps[:-1], steps[1:])
 

@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import struct
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +41,14 @@ class Subject:
     """The saved labels that the work started from, to tell if others have replaced them since."""
 
 
+def journal_folder() -> Path:
+    try:
+        return data_folder("journals")
+    except OSError as error:
+        # Labelling goes on without a journal. The first write there tells the user why.
+        return Path(error.filename)
+
+
 def scan_key(path: Path, shape: int | None) -> str:
     """A file name that stands for one scan."""
     return hashlib.sha256(os.fsencode(path.resolve()) + f"#{shape}".encode()).hexdigest()[:24]
@@ -47,7 +56,7 @@ def scan_key(path: Path, shape: int | None) -> str:
 
 def journal_path(path: Path, shape: int | None, fingerprint: str) -> Path:
     # Work on other coordinates under the same name stays where it is, in case that file comes back.
-    return data_folder("journals") / f"{scan_key(path, shape)}-{fingerprint[-16:]}.journal"
+    return journal_folder() / f"{scan_key(path, shape)}-{fingerprint[-16:]}.journal"
 
 
 class Journal:
@@ -58,7 +67,7 @@ class Journal:
         self._flusher = ThreadPoolExecutor(1, "journal")
 
     def record(self, subject: Subject, state: LabelState, patches: Sequence[Patch]) -> None:
-        """Note that `patches` have led to `state`. After an error, the next call writes all that is missing."""
+        """Note that `patches` have led to `state`. After an error, the next call catches up."""
         size, self._size = self._size, 0
         try:
             if 0 < size < _REWRITE_BYTES and self.path.exists():
@@ -77,8 +86,8 @@ class Journal:
 
     def clear(self) -> None:
         self._size = 0
-        # Where an open file cannot be deleted, the flush must end first.
-        self._flusher.submit(int).result()
+        if sys.platform == "win32":
+            self._flusher.submit(int).result()  # A file that is being flushed cannot be deleted there.
         with suppress(OSError):
             self.path.unlink()
 
@@ -111,13 +120,13 @@ def replay(path: Path) -> tuple[Subject, LabelState] | None:
 
 
 def has_journal(path: Path, shape: int | None) -> bool:
-    return any(data_folder("journals").glob(f"{scan_key(path, shape)}-*.journal"))
+    return any(journal_folder().glob(f"{scan_key(path, shape)}-*.journal"))
 
 
 def journalled_scans() -> list[tuple[Path, int | None]]:
     """The scans, still on disk, that have unsaved work: each one's path and shape, the latest first."""
     found = {}
-    for path in data_folder("journals").glob("*.journal"):
+    for path in journal_folder().glob("*.journal"):
         with suppress(OSError, ValueError, KeyError), path.open("rb") as file:
             file.seek(_FRAME.size)
             subject = json.loads(file.readline())["subject"]

@@ -10,10 +10,9 @@ from filelock import FileLock, Timeout
 from ibt_core.cloud import Cloud
 from ibt_core.datasets.dataset import with_numbered_parts
 from ibt_core.errors import FileError, IbtError
-from ibt_core.folders import data_folder
 from ibt_core.io.saved_labels import SavedLabels, fingerprint, load_labels, save_labels, saved_labels_path
 from ibt_core.labeling.editor import Editor
-from ibt_core.labeling.journal import Journal, Subject, journal_path, replay, scan_key
+from ibt_core.labeling.journal import Journal, Subject, journal_folder, journal_path, replay, scan_key
 from ibt_core.labeling.part_list import PartList, matched_by_name, read_part_list, with_parts, write_part_list
 from ibt_core.labeling.state import Facts, LabelState, Patch
 from ibt_core.parts import UNLABELLED, Origin, Part
@@ -42,7 +41,7 @@ class LabelSession:
         """What the user should know about how the session began."""
         self.journal_error: FileError | None = None
         """Set while edits cannot reach the journal. They are still in memory, and can be saved."""
-        lock_path = data_folder("journals") / f"{scan_key(self.path, self.shape)}.lock"
+        lock_path = journal_folder() / f"{scan_key(self.path, self.shape)}.lock"
         self._lock = FileLock(lock_path, blocking=False, thread_local=False)
         try:
             self._lock.acquire()
@@ -83,7 +82,7 @@ class LabelSession:
         return self.saved_path if self._saved_by_another() else None
 
     def save(self, *, overwrite: bool = False) -> None:
-        """Write the labels beside the scan, and the parts to the folder's list. On an error the work stays."""
+        """Write the labels beside the scan, and the parts to the folder's list. An error loses nothing."""
         self.editor.end()
         if not overwrite and self._saved_by_another():
             raise ChangedOnDiskError(

@@ -140,7 +140,7 @@ def correct(anchors: Anchors, predicted: np.ndarray, indices: ArrayLike, labels:
     parts = max(anchors.probabilities.shape[1], 1)
     if (labels >= parts).any():
         raise IbtError(
-            f"Label {labels.max()} is not a predicted part, 0 to {parts - 1}. For your own parts, use spread()."
+            f"Label {labels.max()} is not a predicted part (0 to {parts - 1}). Use spread() for your own."
         )
     columns = {part: part for part in range(anchors.probabilities.shape[1])}
     return _replay(anchors, predicted, indices, labels, columns)

@@ -1,13 +1,12 @@
 """A scan's labels, and the patch: the one way in which they change."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
+from ibt_core.geometry.frame import chunks
 from ibt_core.parts import Part
-
-_NOWHERE = np.empty(0, np.uint32)
 
 
 @dataclass(frozen=True)
@@ -23,22 +22,17 @@ class Facts:
 class Patch:
     """New values for some points, and perhaps new facts. It is small, since history and journal hold many."""
 
-    where: np.ndarray = field(default_factory=_NOWHERE.copy)
-    """uint32 indices; or uint8, a bit for each point of the scan, where that is shorter."""
-    labels: np.ndarray = field(default_factory=_NOWHERE.copy)
-    """A value for each of those points, or one for all."""
-    origins: np.ndarray = field(default_factory=_NOWHERE.copy)
+    where: np.ndarray
+    """uint32 indices; or, for a large change, uint8 with a bit for each point of the scan."""
+    labels: np.ndarray
+    """One value for all; or one for each index, or for each point of the scan."""
+    origins: np.ndarray
     facts: Facts | None = None
 
     @property
     def nbytes(self) -> int:
         parts = 0 if self.facts is None else len(self.facts.parts)
         return self.where.nbytes + self.labels.nbytes + self.origins.nbytes + 500 + 8 * parts
-
-    def indices(self) -> np.ndarray:
-        if self.where.dtype == np.uint8:
-            return np.flatnonzero(np.unpackbits(self.where).view(bool))
-        return self.where.astype(np.intp)
 
 
 @dataclass(eq=False)
@@ -51,40 +45,53 @@ class LabelState:
 
     def change(
         self,
-        indices: np.ndarray,
+        where: np.ndarray,
         labels: np.ndarray | int,
         origins: np.ndarray | int,
         facts: Facts | None = None,
     ) -> tuple[Patch, Patch]:
-        """Give the ascending `indices` new values. Returns the patches that redo and undo this."""
-        where = self._packed(indices)
-        redo = Patch(where, narrowed(labels), narrowed(origins), facts)
-        before = narrowed(self.labels.take(indices)), narrowed(self.origins.take(indices))
-        undo = Patch(where, *before, None if facts is None else self.facts)
-        self._write(indices, redo)
+        """Give new values to some points. Returns the patches that redo and undo this.
+
+        `where` is (n,) distinct indices or an (N,) mask. Values are one for all, or as many as `where`.
+        """
+        if where.dtype == bool and not self.is_large(int(np.count_nonzero(where))):
+            where = np.flatnonzero(where)
+            labels, origins = (
+                values[where] if isinstance(values, np.ndarray) else values for values in (labels, origins)
+            )
+        packed, rows = (
+            (np.packbits(where), slice(None)) if where.dtype == bool else (where.astype(np.uint32), where)
+        )
+        redo = Patch(packed, narrowed(labels), narrowed(origins), facts)
+        undo = Patch(packed, narrowed(self.labels[rows]), narrowed(self.origins[rows]), facts and self.facts)
+        self.apply([redo])
         return redo, undo
 
-    def apply(self, patches: Sequence[Patch]) -> np.ndarray:
-        """Apply the patches in turn. Returns the indices that they touch."""
-        touched = [patch.indices() for patch in patches]
-        for indices, patch in zip(touched, patches, strict=True):
-            self._write(indices, patch)
-        return touched[0] if len(touched) == 1 else np.concatenate([_NOWHERE.astype(np.intp), *touched])
+    def is_large(self, count: int) -> bool:
+        """Whether passes over the whole scan cost less than picking out this many of its points."""
+        return 6 * count > len(self.labels)
+
+    def apply(self, patches: Sequence[Patch]) -> None:
+        for patch in patches:
+            large = patch.where.dtype == np.uint8
+            where = (
+                np.unpackbits(patch.where, count=len(self.labels)) if large else patch.where.astype(np.intp)
+            )
+            for array, values in ((self.labels, patch.labels), (self.origins, patch.origins)):
+                if large:
+                    _blend(array, np.broadcast_to(values, array.shape), where)
+                else:
+                    array[where] = values
+            self.facts = patch.facts or self.facts
 
     def copy(self) -> "LabelState":
         return LabelState(self.labels.copy(), self.origins.copy(), self.facts)
 
-    def _write(self, indices: np.ndarray, patch: Patch) -> None:
-        for array, values in ((self.labels, patch.labels), (self.origins, patch.origins)):
-            array[indices] = values[0] if len(values) == 1 else values.astype(array.dtype)
-        self.facts = patch.facts or self.facts
 
-    def _packed(self, indices: np.ndarray) -> np.ndarray:
-        if 32 * len(indices) <= len(self.labels):
-            return indices.astype(np.uint32)
-        mask = np.zeros(len(self.labels), bool)
-        mask[indices] = True
-        return np.packbits(mask)
+def _blend(array: np.ndarray, values: np.ndarray, mask: np.ndarray) -> None:
+    """`array[mask] = values[mask]` with no branch for each point, which is slow on a scattered mask."""
+    for rows in chunks(len(array)):
+        array[rows] ^= (array[rows] ^ values[rows].astype(array.dtype)) * mask[rows]
 
 
 def narrowed(values: np.ndarray | int) -> np.ndarray:

@@ -26,7 +26,7 @@ def ours(case: Case, clicks: list[int]) -> np.ndarray:
 
 
 def geometry_only(case: Case, clicks: list[int]) -> np.ndarray:
-    """Kernel regression by distance along the surface, on what the clicks add to the model's probabilities."""
+    """Kernel regression by distance along the surface, on what the clicks add to the model's belief."""
     anchors, mending = case.anchors, case.predicted is not None
     at = anchors.owner[clicks]
     distances = np.stack([spreader_for(anchors).surface.distance(np.array([anchor])) for anchor in at])

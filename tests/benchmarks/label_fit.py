@@ -171,7 +171,7 @@ def main(
     torch.manual_seed(0)
     kept = cache_folder("click-benchmark")
     known = list(cases(shapenet, "val", shapes, kept))
-    # A classifier's features were never shaped by these parts, like any model's on an object that it does not know.
+    # A classifier's features know nothing of these parts, as on an object that a model has never seen.
     strange = list(cases(shapenet, "val", shapes // 6, kept, "modelnet40-aligned"))
     groups = [(known, True, 0.6), (known, False, 0.1), (strange, False, 0.15)]
     groups += [(list(cases(folder, "train", 100, kept)), False, 0.2 / len(folders)) for folder in folders]

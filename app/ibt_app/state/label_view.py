@@ -50,7 +50,8 @@ def label_view(work: "LabelWork") -> View:
     marks: tuple[Marks, ...] = () if work.scope.box is None else (box_marks(work.scope.box),)
     if work.spot is not None:
         marks += (Marks(rings=work.spot[None], ring_radius=46),)
-    return View(paint, scale=None if doubt is None else _DOUBT, marks=marks)
+    title = "Green: set by hand. Blue: accepted. Orange: predicted." * (options.colour_by == ORIGINS)
+    return View(paint, title, scale=None if doubt is None else _DOUBT, marks=marks)
 
 
 def box_marks(box: np.ndarray) -> Marks:

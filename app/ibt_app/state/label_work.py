@@ -48,6 +48,7 @@ class LabelWork:
         """(3,) the doubtful place last flown to."""
         self._whole: Guide | None = None
         self._objects: list[Guide] = []
+        self._predicted_names: set[str] = set()
         self._followed: Prediction | None = None
         self._kept: dict[str, tuple[object, Future[Any]]] = {}
         self._scope_version = 0
@@ -68,21 +69,33 @@ class LabelWork:
         fits = bool(predicted) and (
             predicted <= listed or (trusted and (not listed or bool(predicted & listed)))
         )
+        self._predicted_names |= predicted
         if self.session.untouched and (fits or self.editor.state.origins.any()):
             self.session.suggest(prediction.labels, prediction.parts if fits else ())
         self.narrow()
 
     def add_object(self, indices: np.ndarray, prediction: Prediction, labelled: bool) -> None:
-        """Take a prediction for the points `indices` alone: for clicks there and, if `labelled`, as their labels."""
+        """Use a prediction of the points `indices` for clicks there and, if `labelled`, as their labels."""
         owner = np.full(len(self.editor.state.labels), -1, np.int32)
         owner[indices] = prediction.anchors.owner
         spreader = self._background.submit(Spreader, replace(prediction.anchors, owner=owner))
         self._objects = [Guide(spreader, _model_parts(prediction)), *self._objects][:_MOST_OBJECTS]
         if labelled:
-            self.editor.fill(
-                "segment", prediction.labels, prediction.parts, Origin.PREDICTED, indices=indices
-            )
+            self.take(prediction, "segment", indices)
         self.narrow()
+
+    def take(self, prediction: Prediction | None, name: str, indices: np.ndarray | None = None) -> None:
+        """Start again from a prediction, or from nothing. Parts left over from earlier predictions go."""
+        names = set(prediction.part_names if prediction else ())
+        self.editor.begin(name)
+        if prediction is None:
+            self.editor.clear()
+        else:
+            self.editor.fill(name, prediction.labels, prediction.parts, Origin.PREDICTED, indices=indices)
+        listed = {part.name for part in self.session.listed_parts}
+        self.editor.drop_empty_parts(self._predicted_names - names - listed)
+        self.editor.end()
+        self._predicted_names |= names
 
     def narrow(self) -> None:
         """Call after a change to `scope`, or one that the history does not know of."""
@@ -126,10 +139,8 @@ class LabelWork:
             )
             return
         spreader, names = guide.spreader.result(), guide.part_names
-        if len(
-            self.editor.spread(
-                spreader, points, label, model_parts=names, over=self.over, within=self.shown()
-            )
+        if self.editor.spread(
+            spreader, points, label, model_parts=names, over=self.over, within=self.shown()
         ):
             self.spot = None
             self.changed.emit()

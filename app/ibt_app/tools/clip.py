@@ -23,6 +23,11 @@ class ClipTool(LabelTool):
     """The face being dragged, where the drag began, and the box at that time."""
     _before: np.ndarray | None = None
 
+    def begin(self) -> None:
+        handles = self.handles()
+        if self.work.scope.box is None and not ((handles > 0) & (handles < self.viewport.view_size)).all():
+            self.viewport.frame(_face_centres(self._box()))
+
     def prepare(self) -> None:
         """It selects nothing."""
 
@@ -71,7 +76,7 @@ class ClipTool(LabelTool):
         if self.work.scope.box is None:
             draw_marks(painter, view.palette(), box_marks(self._box()), view.matrix(), view.view_size)
         handles = self.handles()
-        self.draw(painter, circles(handles[np.isfinite(handles).all(axis=1)].tolist(), 4), width=7)
+        self.draw(painter, circles(handles[np.isfinite(handles).all(axis=1)].tolist(), 2.5), width=6)
 
     def _box(self) -> np.ndarray:
         if self.work.scope.box is not None:

@@ -8,7 +8,7 @@ from ibt_app.tools.lasso import LassoTool
 
 class CutTool(LassoTool):
     name = "Cut out"
-    hint = "Lasso an object to show it alone, again from another side if needed. With Ctrl, what you lasso goes instead."
+    hint = "Lasso an object to show it alone; repeat from another side. With Ctrl, what you lasso goes."
 
     def colour(self) -> QColor:
         return self.plain_colour()

@@ -25,6 +25,10 @@ class LabelTool(Tool):
     def __init__(self, work: "LabelWork", viewport: Viewport) -> None:
         self.work, self.viewport = work, viewport
 
+    def begin(self) -> None:
+        """The user has picked this tool up."""
+        self.prepare()
+
     def prepare(self) -> None:
         """The camera has come to rest: start what the next gesture will need."""
         self.work.screen(self.viewport.matrix(), self.viewport.view_size)

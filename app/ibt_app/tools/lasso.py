@@ -13,6 +13,7 @@ class LassoTool(LabelTool):
     outline: tuple[tuple[float, float], ...] = ()
 
     def press(self, pointer: Pointer) -> bool:
+        self.prepare()
         self.outline = ((pointer.x, pointer.y),)
         return True
 

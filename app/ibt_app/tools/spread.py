@@ -13,7 +13,7 @@ _STROKE_RADIUS = 3.0
 
 class SpreadTool(LabelTool):
     name = "Spreading click"
-    hint = "Click or stroke in the middle of a region to give all of it the chosen part. Drag beside the scan to turn it."
+    hint = "Click or stroke inside a region to give it the chosen part. Drag beside the scan to turn it."
 
     _stroke: tuple[tuple[float, float], ...] = ()
     _first = 0

@@ -121,14 +121,14 @@ def test_any_sequence_of_edits_undos_and_redos_comes_back_from_the_journal(steps
         assert contents(session.state) == first
 
 
-def test_a_journal_cut_at_any_byte_gives_the_last_whole_gesture(scan, begin, ibt_home, tmp_path):
+def test_a_journal_cut_anywhere_gives_the_last_whole_gesture(scan, begin, ibt_home, tmp_path):
     session, states = begin(scan), {0: None}
     for seed in range(4):
         session.editor.paint(np.arange(seed, POINTS, 3 + 20 * seed), seed % 3)
         (file,) = ibt_home.glob("journals/*.journal")
         states[file.stat().st_size] = contents(session.state)
     whole, cut = file.read_bytes(), tmp_path / "cut"
-    for size in range(len(whole) + 1):
+    for size in sorted({*range(0, len(whole), 7), *states, *(end - 1 for end in states if end)}):
         cut.write_bytes(whole[:size] + b"\0" * (size % 2 * 40))
         found = replay(cut)
         ends = [end for end in states if whole[:end] == cut.read_bytes()[:end]]

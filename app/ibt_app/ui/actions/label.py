@@ -21,7 +21,7 @@ ROWS = (
     Row("smaller_brush", "Label|options", "Smaller Brush", "Make the brush smaller", "["),
     Row("larger_brush", "Label|options", "Larger Brush", "Make the brush larger", "]"),
     Row("tool_cut", "Label|scope", "Cut Out", "Lasso one object out of a scene", "C", "content-cut", True, "tool"),
-    Row("tool_clip", "Label|scope", "Clipping Box", "Hide and protect what is outside a box", "X", "cube-outline", True, "tool"),
+    Row("tool_clip", "Label|scope", "Clipping Box", "Hide and protect what is outside a box", "X", "crop", True, "tool"),
     Row("segment", "Label|scope", "Segment What Is Shown", "Run the model on the points that are cut out or in the box, alone", "K", "auto-fix"),
     Row("show_all", "Label|scope", "Show the Whole Scan", "Remove the cut and the clipping box", "Shift+C"),
 

@@ -36,7 +36,7 @@ class Keeper:
         self._reported: Path | None = None
         self._discarding: int | None = None
         """The revision that the user has agreed to lose."""
-        self._save_failed = self._journal_failed = False
+        self._save_failed = self._journal_failed = self._closed = False
         self._background = ThreadPoolExecutor(1, "label")
         self._watch = QTimer(studio.window, interval=2000)
         self._watch.timeout.connect(self.look_at_disk)
@@ -54,7 +54,7 @@ class Keeper:
         from ibt_app.state.label_work import LabelWork
 
         document = self._studio.session.document
-        if document is None or self.work is not None:
+        if document is None or self.work is not None or self._closed:
             return
         self._watch.start()
         try:
@@ -91,8 +91,9 @@ class Keeper:
             self._offer_choice(str(error))
             return False
         except IbtError as error:
-            buttons = {"Try Again": self.save, "Export…": self._studio.actions["export"].trigger}
-            self._banner.post("scan save", f"{error}. Your labels are kept.", "error", buttons)
+            export = self._studio.actions["export"].trigger
+            text = f"{error}. Your labels are kept."
+            self._banner.post("scan save", text, "error", {"Try Again": self.save, "Export…": export})
             if work.session.unsaved:
                 return False
         else:
@@ -116,8 +117,11 @@ class Keeper:
                 "Export…": self._studio.actions["export"].trigger,
             }
             self._banner.post("scan changed", text, "warning", buttons)
-        else:
+        elif session.unsaved or session.editor.in_gesture:
             self._offer_choice(f"Something else has saved {changed.name}.")
+        else:
+            self._take_saved()
+            self._banner.post("scan save", f"Loaded the newly saved {changed.name}. Undo goes back.")
 
     def check_journal(self) -> None:
         error = self.work.session.journal_error if self.work else None
@@ -136,7 +140,8 @@ class Keeper:
         if self.work is not None:
             self._studio.viewport.cancel_gesture()
             self.work.session.take_saved()
-            self._tell_of_saved(self.work)
+            if self.work.session.saved_path.exists():
+                self._tell_of_saved(self.work)
             self.work.changed.emit()
 
     def _tell_of_saved(self, work: "LabelWork") -> None:
@@ -166,13 +171,13 @@ class Keeper:
             return True
         if self._always_save.isChecked() and not self._save_failed:
             return self.save()
-        box = QMessageBox(
-            self._studio.window, textFormat=Qt.TextFormat.PlainText, windowTitle="Unsaved Labels"
-        )
+        box = QMessageBox(self._studio.window, textFormat=Qt.TextFormat.PlainText)
+        box.setWindowTitle("Unsaved Labels")
         box.setText(f"Save your labels for {work.document.source.name}?")
         box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
         box.setDefaultButton(_Button.Save)
-        always = QCheckBox("Always save when I move on", checked=self._always_save.isChecked())
+        always = QCheckBox("Always save when I move on")
+        always.setChecked(self._always_save.isChecked())
         box.setCheckBox(always)
         if self._save_failed and work.session.journal_error is None:
             box.addButton(_Button.Ignore).setText("Keep for Later")
@@ -228,5 +233,6 @@ class Keeper:
         self._save_failed = self._journal_failed = False
 
     def _shut_down(self) -> None:
+        self._closed = True
         self._end()
         self._background.shutdown(cancel_futures=True)

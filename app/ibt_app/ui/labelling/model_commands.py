@@ -23,7 +23,7 @@ class ModelCommands(Commands):
     def bind(self) -> None:
         self.action("from_prediction", self._take_prediction)
         self.action("from_file", self._read_file)
-        self.action("from_nothing", lambda work: work.editor.clear())
+        self.action("from_nothing", lambda work: work.take(None, "clear labels"))
         self.action("segment", self._segment)
         self.action("show_all", self._show_all)
         self.keeper.work_changed.connect(self._abandon)
@@ -39,7 +39,7 @@ class ModelCommands(Commands):
 
     def _take_prediction(self, work: "LabelWork") -> None:
         if (prediction := work.document.prediction) is not None:
-            work.editor.fill("take the prediction", prediction.labels, prediction.parts, Origin.PREDICTED)
+            work.take(prediction, "take the prediction")
 
     def _read_file(self, work: "LabelWork") -> None:
         call = self.studio.opener.worker.call(labelling.labels_in_file, work.document.source)

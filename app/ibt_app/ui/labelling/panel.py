@@ -26,7 +26,7 @@ from ibt_app.ui.widgets.legend import swatch
 from ibt_core.parts import UNLABELLED, Part
 
 PART_ACTIONS = ("rename_part", "recolour_part", "merge_part", "lock_part", "delete_part")
-_FIELD_LABEL_WIDTH = 74
+_FIELD_LABEL_WIDTH = 66
 
 
 class LabelPanel(QWidget):
@@ -35,8 +35,7 @@ class LabelPanel(QWidget):
         self._actions = actions
         self.blocked = label(role="warning", wrap=True)
         self.body = QWidget()
-        body = column(self.body, self._tool_card(), self._scope_card(), margin=0)
-        body.addWidget(self._parts_section())
+        body = column(self.body, self._parts_section(), self._tool_card(), self._scope_card(), margin=0)
         body.addLayout(self._scan_form())
         body.addStretch()
         body.addWidget(self._review_section())
@@ -79,9 +78,8 @@ class LabelPanel(QWidget):
         )
         self.over = combo("Paint over")
         self.over.setToolTip("Change only the points that have this label")
-        self.through = QCheckBox(
-            "Also behind the visible surface", toolTip=self._actions["through"].toolTip()
-        )
+        self.through = QCheckBox("Also behind the visible surface")
+        self.through.setToolTip(self._actions["through"].toolTip())
         self.through.clicked.connect(self._actions["through"].trigger)
         self._actions["through"].toggled.connect(self.through.setChecked)
         self._tool_form = _form({"Size": self.radius, "Bends": self.crease, "Paint over": self.over})
@@ -106,27 +104,34 @@ class LabelPanel(QWidget):
         menu = QMenu(self, toolTipsVisible=True)
         for owner in (self.table, menu):
             owner.addActions([self._actions[name] for name in PART_ACTIONS])
-        self.more = QToolButton(toolTip="Rename, recolour, merge, lock or delete the chosen part")
+        self.more = QToolButton()
+        self.more.setToolTip("Rename, recolour, merge, lock or delete the chosen part")
         self.more.setAccessibleName("Change the chosen part")
         self.more.clicked.connect(lambda: menu.popup(self.more.mapToGlobal(self.more.rect().bottomLeft())))
         set_icon(self.more, "dots-horizontal")
         self.no_parts = label(
             "Name the parts that you want to label. The folder's scans will share them.", wrap=True
         )
-        self.new_part = QLineEdit(
-            placeholderText="Add a part: type its name, press Enter", accessibleName="New part"
-        )
+        self.new_part = QLineEdit(placeholderText="Add a part: type its name, press Enter")
+        self.new_part.setAccessibleName("New part")
         column(section, self.no_parts, self.table, _row(self.new_part, self.more), margin=0).setSpacing(6)
         return section
 
     def _scan_form(self) -> QFormLayout:
-        self.start_from = QPushButton("Prediction, file or nothing")
-        self.start_from.setMenu(self._actions.menus["Label/Start From"])
+        start_from, choices = QWidget(), QHBoxLayout()
+        for source in ("Prediction", "File", "Nothing"):
+            choice = self._button(source, f"from_{source.lower()}")
+            choice.setStyleSheet("padding: 5px 4px")
+            choices.addWidget(choice, len(source) + 3)
+        choices.setSpacing(4)
+        column(start_from, choices, margin=0)
         self.colour_by = combo("Colour by")
         self.colour_by.addItems([PARTS, UNCERTAINTY, ORIGINS])
         self.opacity = _slider("Label opacity", 0, 100, "How strongly labels cover the scan's own colours")
-        self.category = QLineEdit(accessibleName="Class", toolTip="The class of the whole scan, for training")
-        fields = {"Start from": self.start_from, "Colour by": self.colour_by, "Opacity": self.opacity}
+        self.category = QLineEdit()
+        self.category.setAccessibleName("Class")
+        self.category.setToolTip("The class of the whole scan, for training")
+        fields = {"Start from": start_from, "Colour by": self.colour_by, "Opacity": self.opacity}
         self._form = _form(fields | {"Class": self.category})
         return self._form
 
@@ -150,7 +155,11 @@ class LabelPanel(QWidget):
 
 
 def _slider(name: str, least: int, most: int, tip: str) -> QSlider:
-    return QSlider(Qt.Orientation.Horizontal, minimum=least, maximum=most, accessibleName=name, toolTip=tip)
+    slider = QSlider(Qt.Orientation.Horizontal)
+    slider.setRange(least, most)
+    slider.setAccessibleName(name)
+    slider.setToolTip(tip)
+    return slider
 
 
 def _form(fields: Mapping[str, QWidget]) -> QFormLayout:

@@ -46,7 +46,7 @@ class ToolBox:
             slider.setValue(getattr(options, name))
             slider.valueChanged.connect(partial(self._set_option, name))
         panel.over.activated.connect(self._set_over)
-        self._rest = QTimer(studio.window, singleShot=True, interval=250)
+        self._rest = QTimer(studio.window, singleShot=True, interval=120)
         self._rest.timeout.connect(self._prepare)
         studio.viewport.camera_changed.connect(self.prepare_soon)
         studio.closing.connect(lambda: self._rest.stop())
@@ -67,8 +67,9 @@ class ToolBox:
             and type(viewport.tool) is kind
             and viewport.tool.work is work
         ):
-            viewport.set_tool(kind(work, viewport))
-            self._prepare()
+            tool = kind(work, viewport)
+            viewport.set_tool(tool)
+            tool.begin()
 
     def prepare_soon(self) -> None:
         self._rest.start()

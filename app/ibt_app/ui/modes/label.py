@@ -163,7 +163,9 @@ class LabelMode(Mode):
         panel.scope_card.setVisible(shown is not None)
         if shown is not None:
             panel.scope_text.setText(f"{np.count_nonzero(shown):,} points shown")
-        tally = {origin.name: np.count_nonzero(state.origins == int(origin.id)) for origin in ORIGIN_PARTS}
+        tally = {
+            origin.name: int(np.count_nonzero(state.origins == int(origin.id))) for origin in ORIGIN_PARTS
+        }
         tally["unlabelled"] = counts.get(UNLABELLED, 0)
         panel.show_progress(
             {name: count / len(state.labels) for name, count in tally.items()}, state.facts.done
