@@ -7,6 +7,8 @@ from ibt_core.errors import IbtError
 from ibt_core.parts import Category
 
 UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
+MOST_VOTES = 64
+MOST_POINTS_IN_A_PASS = 8192
 LAYERS = 3
 WIDTH = 128
 """Channels of each layer."""
@@ -63,8 +65,10 @@ class Preparation:
     def __post_init__(self) -> None:
         if self.pose not in ("pca", "upright") or self.up not in UP_AXES:
             raise IbtError(f"Unknown pose {self.pose!r} or up axis {self.up!r}.")
-        if self.points < 1 or self.votes < 1:
-            raise IbtError("A model needs at least one point and one vote.")
+        if not (1 <= self.points <= MOST_POINTS_IN_A_PASS and 1 <= self.votes <= MOST_VOTES):
+            raise IbtError(
+                f"A model takes 1 to {MOST_POINTS_IN_A_PASS:,} points and 1 to {MOST_VOTES} votes."
+            )
 
 
 @dataclass(frozen=True)

@@ -23,12 +23,13 @@ class Bank:
         return _cosines(shapes - self.centre, self.directions).max(1)
 
 
-def build_bank(known: np.ndarray, held_out: np.ndarray) -> Bank:
+def build_bank(known: np.ndarray, held_out: np.ndarray, centre: np.ndarray | None = None) -> Bank:
     """A bank of (m, 1024) training features that calls 3% of the (n, 1024) held-out ones unfamiliar.
 
     Where too few are held out to tell, each training shape's likeness to the others counts as well.
+    `centre` is their mean unless given. Shapes of one kind need a centre outside that kind to stand out from.
     """
-    centre = known.mean(0, dtype=np.float32)
+    centre = (known.mean(0) if centre is None else centre).astype(np.float32)
     centred = known - centre
     largest = np.abs(centred).max(1, keepdims=True).clip(min=1e-12)
     directions = np.rint(127 * centred / largest).astype(np.int8)

@@ -28,7 +28,7 @@ class Anchors:
 @dataclass(frozen=True, eq=False)
 class Prediction:
     labels: np.ndarray
-    """(N,) indices into `part_names`; -1 where xyz is not finite. A classifier has one part, its top class."""
+    """(N,) indices into `part_names`; -1 where xyz is not finite. A classifier has one part, its class."""
     confidence: np.ndarray
     """(N,) float32, 0 to 1."""
     part_names: tuple[str, ...]
@@ -45,7 +45,7 @@ class Prediction:
     notes: tuple[str, ...] = ()
     """What the user should know, such as a fall back from the GPU to the CPU."""
     similarity: float | None = None
-    """The cosine to the nearest training shape, on which `familiar` rests. None if the model keeps no such shapes."""
+    """The cosine to the nearest training shape, on which `familiar` rests. None without a bank."""
 
     @property
     def parts(self) -> tuple[Part, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from ibt_core.config import UP_AXES
 from ibt_core.errors import IbtError
 
-# Rows at a time: few enough to stay in cache, which makes a pass several times faster than one on whole arrays.
+# Rows at a time: few enough to stay in cache, which makes a pass several times faster than whole arrays.
 CHUNK = 1 << 14
 
 

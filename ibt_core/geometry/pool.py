@@ -26,7 +26,7 @@ class Pool(NamedTuple):
 
 
 def draw_pool(xyz: np.ndarray) -> Pool:
-    """At most `POOL_SIZE` of (N, 3) points, each as likely as any other. Needs no memory that grows with N."""
+    """At most `POOL_SIZE` of (N, 3) points, each as likely as any other. Memory does not grow with N."""
     rows = _lowest_keys(xyz, _hash_of_bits)
     if not len(rows):
         raise IbtError("The scan has no point with finite coordinates.")
@@ -66,7 +66,7 @@ def _inside(points: np.ndarray) -> np.ndarray:
 
 
 def _hash_of_bits(block: np.ndarray) -> np.ndarray:
-    """(n,) keys from 0 to 1 that depend only on each point's own coordinates; NaN where those are not finite."""
+    """(n,) keys from 0 to 1 from each point's own coordinates alone; NaN where those are not finite."""
     columns = np.add(block.T, 0.0, dtype=np.float64, order="C")
     mixed = np.zeros(len(block), np.uint64)
     for bits, mixer in zip(columns.view(np.uint64), _MIXERS, strict=True):

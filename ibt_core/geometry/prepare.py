@@ -31,7 +31,7 @@ class Prepared:
     frame: Frame
 
     def sample(self, count: int, vote: int = 0, votes: int = 1) -> np.ndarray:
-        """Places in `points` of an even sample of at most `count`. Each vote gets other points where it can."""
+        """Places in `points` of an even sample of at most `count`. Votes share few points."""
         return even_sample(self.weights, count, (vote + 0.5) / votes)
 
 
@@ -55,7 +55,7 @@ def prepare_scan(
     up: str | None = None,
     thin: bool = True,
 ) -> Prepared:
-    """Prepare (N, 3) points, or the mesh of (F, 3) `faces`. `up` is the scan's up axis, by default the model's.
+    """Prepare (N, 3) points, or the mesh of (F, 3) `faces`. `up` is the scan's up axis, if known.
 
     Without `thin`, points are only framed: none counts as a stray, and all weigh the same.
     """

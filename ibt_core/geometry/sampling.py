@@ -13,7 +13,7 @@ _FEWEST_IN_A_THIN_REGION = 128
 
 
 def area_weights(spacing: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """(n,) the share of the surface that each point stands for, from the distance to its (n, k) neighbours."""
+    """(n,) the share of the surface that each point stands for, from its (n, k) neighbours."""
     log_area = 2 * np.log(spacing.clip(min=2.0**-16))
     log_area = np.median(log_area[neighbours], axis=1)
     # The few sparsest points are more often a cord or a thin leg than a region that the scanner barely saw.
@@ -27,7 +27,7 @@ def area_weights(spacing: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
 def even_sample(weights: np.ndarray, count: int, phase: float = 0.5) -> np.ndarray:
     """`count` distinct places among (n,) weighted points, or all n if there are no more.
 
-    The points are taken at equal steps of weight, so the sample is even when near points are near in the list.
+    The points are taken at equal steps of weight, which is even if near points are near in the list.
     Samples whose `phase` (0 to 1) differs share as few points as the weights allow.
     """
     if len(weights) <= count:
@@ -46,7 +46,7 @@ def even_sample(weights: np.ndarray, count: int, phase: float = 0.5) -> np.ndarr
 def sample_surface(xyz: np.ndarray, faces: np.ndarray, frame: Frame, count: int) -> np.ndarray | None:
     """(count, 3) points spread by area over (F, 3) triangles, in the scan's coordinates.
 
-    `frame` is the scan's principal frame, in which faces and corners get an order that the file has no part in.
+    `frame` is the scan's principal frame, in which faces and corners get an order of their own.
     None when the faces are not what the scan is made of: they have no area, or leave out most points.
     """
     if faces.ndim != 2 or faces.shape[1] != 3 or faces.dtype.kind not in "iu":

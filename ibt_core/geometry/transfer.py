@@ -17,7 +17,7 @@ _WORTH_THREADS = 20_000
 
 
 class Sites(NamedTuple):
-    """The places at which values are computed: a small scan's own points, or the occupied cells of a fine grid."""
+    """Where values are computed: a small scan's own points, or the occupied cells of a fine grid."""
 
     points: np.ndarray
     """(s, 3) in the frame."""
@@ -34,13 +34,13 @@ class Sites(NamedTuple):
 
 
 def find_sites(xyz: np.ndarray, frame: Frame) -> Sites:
-    """Sites for (N, 3) points. There are never more than 131,072, so all later work is the same for any N."""
+    """Sites for (N, 3) points. There are at most 131,072, so later work does not grow with N."""
     if len(xyz) <= _MOST_SITES:
         finite = np.isfinite(xyz).all(1)
         points = np.nan_to_num(frame.apply(xyz[finite])).clip(-_BOX, _BOX)
         return Sites(points, np.where(finite, np.cumsum(finite) - 1, -1).astype(np.int32))
     cell_of_row, cells = _occupy_grid(xyz, frame)
-    # A cell is a quarter of the gap between seen points. Only a scan that fills a volume or is all folds needs more.
+    # A cell is a quarter of the gap between seen points. Scans that occupy too many get larger cells.
     corners = np.stack(np.unravel_index(cells, (_GRID,) * 3), 1)
     site_of_cell, side = np.arange(len(cells)), 1
     while len(corners) > _MOST_SITES:
@@ -60,7 +60,7 @@ def nearest(seen: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def blend(seen: np.ndarray, points: np.ndarray, count: int) -> csr_array:
-    """The (n, m) float32 matrix that gives each of (n, 3) `points` a mean of its `count` nearest of (m, 3) `seen`."""
+    """The (n, m) matrix that gives each of (n, 3) `points` a mean of its `count` nearest of (m, 3) `seen`."""
     count = min(count, len(seen))
     distances, rows = _query(seen, points, count)
     weights = 1 / np.square(distances.astype(np.float32) + _SOFTENING)
@@ -75,7 +75,7 @@ def _query(seen: np.ndarray, points: np.ndarray, count: int) -> tuple[np.ndarray
 
 
 def _occupy_grid(xyz: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """(N,) int32 cell of each point, `_GRID ** 3` where it is not finite; and the occupied cells, in order."""
+    """(N,) int32 cell of each point, `_GRID ** 3` where it is not finite; and the occupied cells."""
     grid = frame.then(Frame(np.full(3, -_BOX), np.eye(3), 2 * _BOX / _GRID))
     cell_of_row = np.empty(len(xyz), np.int32)
     occupied = np.zeros(_GRID**3 + 1, bool)

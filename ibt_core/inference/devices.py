@@ -29,7 +29,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def choose_precision(name: str, device: torch.device) -> torch.dtype:
-    """The type for "auto", which is the fastest that the device computes natively, or for one of `PRECISIONS`."""
+    """One of `PRECISIONS`, or for "auto" the fastest type that the device computes natively."""
     if name in PRECISIONS:
         return PRECISIONS[name]
     if name != "auto":

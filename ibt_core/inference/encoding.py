@@ -1,4 +1,4 @@
-"""All the work on a scan that does not depend on its category: the votes, and their way back to every point."""
+"""The work on a scan that needs no category: the votes, and their way back to every point."""
 
 from dataclasses import dataclass
 
@@ -39,7 +39,7 @@ class Encoding:
 def run_votes(
     runner: Runner, card: ModelCard, prepared: Prepared, points: int, votes: int, progress: Progress
 ) -> tuple[np.ndarray, Passes]:
-    """The (V, n, 3) points of each vote and the passes over them, with `up` turned back into the prepared frame."""
+    """The (V, n, 3) points of each vote and their passes, with `up` turned back into the prepared frame."""
     any_pose = card.preparation.pose == "pca"
     if not any_pose and len(prepared.points) <= points:
         votes = 1  # They would all be the same.

@@ -1,5 +1,6 @@
 """A trained model, ready for any scan."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ibt_core.cloud import PredictedLabels
-from ibt_core.config import ModelCard
+from ibt_core.config import MOST_POINTS_IN_A_PASS, MOST_VOTES, ModelCard
 from ibt_core.errors import IbtError
 from ibt_core.familiarity import Bank
 from ibt_core.geometry.frame import Frame, axis_vector
@@ -24,18 +25,25 @@ from ibt_core.parts import UNLABELLED, named_parts
 from ibt_core.progress import Progress, no_progress
 from ibt_core.results import Anchors, Prediction
 
-MOST_VOTES = 64
-MOST_POINTS_IN_A_PASS = 8192
 _BLENDED_PER_VOTE = 3
 _FEWEST_POINTS = 64
 
 
 def load_model(
-    model: ModelSource = DEFAULT_MODEL, device: str = "auto", *, precision: str = "auto"
+    model: ModelSource = DEFAULT_MODEL,
+    device: str = "auto",
+    *,
+    precision: str = "auto",
+    fused: bool | None = None,
 ) -> "Model":
-    """Load a bundled model by name, a model file, or a run folder's best checkpoint."""
+    """Load a bundled model by name, a model file, or a run folder's best checkpoint.
+
+    `fused` runs CUDA passes as graphs, with the Triton kernel where Triton is installed. That path has never
+    run on a GPU, so it is off unless the environment says `IBT_FUSED=1`.
+    """
     path = model_path(model)
-    return Model(*load_network(path), device=device, precision=precision, path=path)
+    fused = os.environ.get("IBT_FUSED") == "1" if fused is None else fused
+    return Model(*load_network(path), device=device, precision=precision, fused=fused, path=path)
 
 
 class Model:
@@ -47,6 +55,7 @@ class Model:
         *,
         device: str = "auto",
         precision: str = "auto",
+        fused: bool = False,
         path: Path | None = None,
     ) -> None:
         """Takes `network` over: it is put in eval mode and moved to the device."""
@@ -54,7 +63,7 @@ class Model:
         self.bank = bank
         self.path = path
         self.fingerprint = model_fingerprint(path) if path else ""
-        self.runner = Runner(network, device, precision)
+        self.runner = Runner(network, device, precision, fused)
 
     @property
     def device(self) -> str:
@@ -172,7 +181,7 @@ class Model:
         return Inspection(**fields, **link_to_scan(xyz, frame, points, rows), up=_up(frame, passes, up))
 
     def what_if(self, seen: Inspection, gates: ForcedGates) -> Inspection:
-        """The same pass again with some gates forced: `{1: 0}` shuts layer 1, `{2: {17: 1}}` opens one channel.
+        """The same pass with gates forced: `{1: 0}` shuts layer 1, `{2: {17: 1}}` opens one channel.
 
         The gates are an argument of this one pass, so the model stays as it is. A segmentation model keeps
         the category, so that labels compare; `seen.change_to(result)` says what changed.

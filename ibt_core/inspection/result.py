@@ -93,7 +93,7 @@ class Inspection:
         return named_parts(self.part_names)
 
     def spread(self, values: np.ndarray, missing: float = np.nan) -> np.ndarray:
-        """(n, ...) values of the seen points as (N, ...) values of the scan; `missing` where xyz is not finite."""
+        """(n, ...) values of seen points as (N, ...) of the scan; `missing` where xyz is not finite."""
         table = np.concatenate(
             [values, np.full((1, *values.shape[1:]), missing, np.result_type(values, missing))]
         )
@@ -128,14 +128,14 @@ class Inspection:
         return self.attention_matrix(layer).sum(0)
 
     def attention_entropy(self, layer: int) -> np.ndarray:
-        """(n,) in bits: 0 for a point that attends to one other, log2(n) for one that attends to all alike."""
+        """(n,) in bits: 0 for a point that attends to one other, log2(n) if to all alike."""
         matrix = self.attention_matrix(layer)
         return -np.einsum("ij,ij->i", matrix, np.log2(matrix))
 
     def part_attention(
         self, layer: int, labels: np.ndarray | None = None, parts: int | None = None
     ) -> np.ndarray:
-        """(parts, parts) the share of its attention that the row's part gives to the column's; NaN for no points.
+        """(parts, parts) the share of the row's attention that goes to the column; NaN for an empty part.
 
         The parts are this pass's own, unless (n,) `labels` below `parts` are given.
         """
@@ -152,12 +152,12 @@ class Inspection:
         return _channel_or_mean(self.pooling(layer, point), channel)
 
     def max_winners(self, layer: int, point: int) -> np.ndarray:
-        """(128,) the place in `neighbours[point]` of the neighbour that wins each channel's max pool (eq. 4)."""
+        """(128,) the place in `neighbours[point]` of the winner of each channel's max pool (eq. 4)."""
         edges = _of_layer(self.edges if self.max_pooling else (), layer, "max pooling")
         return self._edge_features(edges, point).argmax(0)
 
     def max_wins(self, layer: int, point: int, channel: int | None = None) -> np.ndarray:
-        """(k,) the share of channels that each of `neighbours[point]` wins; for one channel, 1 at its winner."""
+        """(k,) the share of channels that each of `neighbours[point]` wins, of all or of one."""
         return _channel_or_mean(np.arange(self.k)[:, None] == self.max_winners(layer, point), channel)
 
     def gate(self, layer: int, channel: int | None = None) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The ways to colour a scan by what the network did: one table for the window, the command line and scripts."""
+"""The ways to colour a scan by what the network did: one table for window, command line and scripts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -67,7 +67,7 @@ VIEWS = {
     "pooling": View(
         "Pooling scores",
         "Local attention",
-        "Brighter neighbours weigh more in the chosen point's local feature; grey points are not its neighbours.",
+        "Brighter neighbours weigh more in the point's local feature; grey points are not neighbours.",
         "pooling score",
         lambda seen, layer, point, channel: _on_neighbours(
             seen, point, seen.pooling_scores(layer, point, channel)
@@ -95,7 +95,7 @@ VIEWS = {
     "gate-components": View(
         "Gate components",
         "Gates",
-        "Points of like colour have like gates: red, green and blue are the first three principal components.",
+        "Like colours mean like gates: red, green and blue are the first three principal components.",
         "",
         lambda seen, layer, *_: seen.gate_components(layer)[0],
     ),
@@ -134,7 +134,7 @@ def show(seen: Inspection, view: str, layer: int, point: int = 0, channel: int |
 
 
 def _fit(values: np.ndarray) -> tuple[float, float]:
-    """The range of the values less the outer 1% at each end, so that a few peaks do not leave the rest dark."""
+    """The range less the outer 1% at each end, so that a few peaks do not leave the rest dark."""
     ordered = np.sort(values).tolist()
     outer = len(ordered) // 100
     for low, high in (ordered[outer], ordered[-1 - outer]), (ordered[0], ordered[-1]):

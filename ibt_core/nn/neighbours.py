@@ -26,10 +26,13 @@ def find_neighbours(xyz: Tensor, k: int) -> Neighbours:
 
 def _nearest(rows: Tensor, xyz: Tensor, k: int) -> tuple[Tensor, Tensor]:
     # The matrix-product form of the distance loses the digits that rank close neighbours.
-    distances = torch.cdist(rows, xyz, compute_mode="donot_use_mm_for_euclid_dist")
+    squares = rows.new_zeros(*rows.shape[:2], xyz.shape[1])
+    for near, far in zip(rows.unbind(2), xyz.mT.contiguous().unbind(1), strict=True):
+        difference = near[:, :, None] - far[:, None]
+        squares.addcmul_(difference, difference)
     if xyz.is_cpu and not torch.compiler.is_compiling():
         # numpy selects with vector instructions, in half the time of `topk`.
-        index = torch.from_numpy(distances.numpy().argpartition(k - 1)[..., :k])
+        index = torch.from_numpy(squares.numpy().argpartition(k - 1)[..., :k])
     else:
-        index = distances.topk(k, largest=False, sorted=False).indices
-    return index, distances.gather(-1, index)
+        index = squares.topk(k, largest=False, sorted=False).indices
+    return index, squares.gather(-1, index).sqrt_()

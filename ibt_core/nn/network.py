@@ -1,4 +1,4 @@
-"""The whole network: a point embedding, three IBT layers, and heads for classes, parts and the up direction."""
+"""The whole network: a point embedding, three IBT layers, and heads for classes, parts and up."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -51,7 +51,7 @@ class IBTNetwork(nn.Module):
             self.up = nn.Sequential(Unit(SHAPE_WIDTH, 256), nn.Linear(256, 3))
 
     def forward(self, xyz: Tensor, category: Tensor | None = None, k: int | None = None) -> Outputs:
-        """Every head on (B, N, 3) prepared points. `category` is (B,) indices; without it, the detected ones."""
+        """Every head on (B, N, 3) prepared points. `category` is (B,) indices, else detected."""
         features = self.features(xyz, k)
         classes = self.class_logits(features)
         parts = None
@@ -99,7 +99,7 @@ class IBTNetwork(nn.Module):
 
 
 def _on_joined(unit: Unit, per_cloud: Tensor, per_point: Tensor) -> Tensor:
-    """`unit([per_cloud, per_point])`, with the (B, a) half of its linear map computed once for all N points."""
+    """`unit([per_cloud, per_point])`, with the (B, a) half of its linear map computed once per cloud."""
     split = per_cloud.shape[1]
     weight = unit.linear.weight
     shared = functional.linear(per_cloud, weight[:, :split])
