@@ -125,18 +125,20 @@ def evaluate(
 def _explain_unscored(evaluation: Evaluation) -> None:
     """Warn of the scans that got no score, or fail if that is all of them."""
     errors = [result.score.error for result in evaluation.having("unreadable")]
-    advice = "Say what each label stands for with --match LABEL=PART ...\n  " + "\n  ".join(
-        suggested_options(evaluation)
+    suggestions = suggested_options(evaluation)
+    advice = (
+        ["\n  ".join(["Say what each label stands for with --match LABEL=PART ...", *suggestions])]
+        if suggestions
+        else []
     )
     name, path = evaluation.card.name, evaluation.dataset.path
     if evaluation.having("scored"):
-        for text in errors + [advice] * bool(evaluation.having("unmatched")):
+        for text in errors + advice:
             warn(text)
     elif evaluation.having("unmatched"):
-        cause = " ".join(
-            (f"its labels cannot be matched to those of {name}.", *evaluation.dataset.notes, advice)
+        raise FileError(
+            path, " ".join([f"gets no score from {name}.", *summarise(evaluation).notices, *advice])
         )
-        raise FileError(path, cause)
     elif len(errors) == len(evaluation.results):
         raise IbtError(errors[0] + (f" (and {len(errors) - 1:,} more failed)" if len(errors) > 1 else ""))
     else:

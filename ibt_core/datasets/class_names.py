@@ -72,10 +72,14 @@ def read_class_names(path: Path) -> ClassNames:
     if "\0" in text:
         raise FileError(path, "is not UTF-8 text. Save it again as UTF-8")
 
-    lines = [_cells(line) for line in text.splitlines() if not line.lstrip().startswith("#")]
+    lines = [line for line in text.splitlines() if not line.lstrip().startswith("#")]
+    separator = max("\t;|,", key=lambda mark: sum(mark in line.strip() for line in lines))
+    lines = [_cells(line, separator) for line in lines]
     colours = [found[1].lower() if (found := _COLOUR.search(line)) else None for line in lines if line]
     rows = [_COLOUR.sub("", line) for line in lines if line]
-    if len(rows) == 1 and not (_ID_FIRST.fullmatch(rows[0]) or _ID_LAST.fullmatch(rows[0])):
+    if len(rows) == 1 and not (
+        _is_heading(rows[0]) or _ID_FIRST.fullmatch(rows[0]) or _ID_LAST.fullmatch(rows[0])
+    ):
         rows = rows[0].split("\t")
         colours = [None] * len(rows)
     numbered = _with_ids(path, rows)
@@ -95,9 +99,8 @@ def read_class_names(path: Path) -> ClassNames:
     return ClassNames(path, tuple(parts), bool(numbered))
 
 
-def _cells(line: str) -> str:
+def _cells(line: str, separator: str) -> str:
     """A line's cells, unquoted and trimmed, with a tab between them."""
-    separator = next((mark for mark in "\t;|" if mark in line), ",")
     cells = next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True), [])
     return "\t".join(filter(None, (" ".join(cell.split()) for cell in cells)))
 
@@ -120,15 +123,15 @@ def _with_ids(path: Path, rows: list[str]) -> list[tuple[int, str]]:
             and not (all(found[first:]) and all(map(_is_heading, rows[:first])))
         ):
             continue
-        for row, match in zip(rows[first:], found[first:], strict=True):
-            if not match:
-                raise FileError(path, f"the line {row!r} needs an id and a name, as the lines above it have")
+        for place, (row, match) in enumerate(zip(rows, found, strict=True)):
+            if not match and (place > first or row[0].isdecimal()):
+                raise FileError(path, f"the line {row!r} needs an id and a name, as the other lines have")
         return entries
     return []
 
 
 def _bare_names(path: Path, rows: list[str], lines: list[str]) -> list[str]:
-    if len(rows) > 1 and _is_heading(rows[0]):
+    if rows and _is_heading(rows[0]):
         rows = rows[1:]
     elif len(rows) > 2 and _stands_apart(lines):
         raise FileError(

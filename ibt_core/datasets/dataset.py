@@ -11,9 +11,11 @@ import numpy as np
 from ibt_core.cloud import Cloud
 from ibt_core.errors import FileError
 from ibt_core.io import read_cloud
+from ibt_core.io.companions import annotation_path, fields_path
+from ibt_core.io.label_files import find_label_file
 from ibt_core.io.saved_labels import saved_labels_path
 from ibt_core.labeling import part_list
-from ibt_core.parts import Category, Part, part_colour
+from ibt_core.parts import Category, Origin, Part, part_colour
 
 SPLITS = ("train", "val", "test")
 _SPLIT_WORDS = {
@@ -96,7 +98,7 @@ class Dataset:
         Labels keep the file's own ids; `part_positions(cloud.labels, cloud.parts)` gives 0, 1, 2...
         """
         cloud = read_cloud(scan.path, shape=scan.shape, **options)
-        cloud.category = cloud.category or scan.category
+        cloud.category = scan.category if _is_guess(cloud) else cloud.category or scan.category
         cloud.up = self.up or cloud.up
         if not cloud.parts and not options.get("label_field"):
             self._name_parts(scan, cloud)
@@ -109,15 +111,24 @@ class Dataset:
 
     def sources(self, scan: Scan) -> list[Path]:
         """Every file, present or not, whose change would change what `read` gives."""
-        return [
-            scan.path,
-            saved_labels_path(scan.path, scan.shape),
-            scan.path.with_name(part_list.FILE_NAME),
-            *map(scan.path.with_suffix, (".seg", ".label")),
+        path = scan.path
+        beside = [
+            find_label_file(path),
+            saved_labels_path(path, scan.shape),
+            annotation_path(path),
+            fields_path(path),
         ]
+        return [path, *filter(None, beside), path.with_name(part_list.FILE_NAME)]
 
     def _name_parts(self, scan: Scan, cloud: Cloud) -> None:
         """Set `cloud.parts`, where the layout knows them and the file did not say."""
+
+
+def _is_guess(cloud: Cloud) -> bool:
+    """The category that comes with a wholly unreviewed prediction is the model's, not the scan's."""
+    if cloud.done or cloud.labels is None or cloud.origins is None:
+        return False
+    return bool(cloud.origins.max(initial=0) == Origin.PREDICTED)
 
 
 def consecutive_parts(names: tuple[str, ...], first_id: int) -> tuple[Part, ...]:

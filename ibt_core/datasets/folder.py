@@ -122,8 +122,11 @@ def _scans_of(file: Path, root: Path) -> list[Scan]:
 
 
 def _peek(scan: Scan) -> SavedSummary | None:
+    """The scan's saved labels, unless they are only a model's guess."""
     with suppress(IbtError):
-        return peek_labels(saved_labels_path(scan.path, scan.shape))
+        saved = peek_labels(saved_labels_path(scan.path, scan.shape))
+        if saved and (saved.reviewed or saved.done or max(saved.counts, default=-1) < 0):
+            return saved
     return None
 
 

@@ -14,9 +14,6 @@ SHAPENET_CATEGORIES = tuple(Category(name, parts) for name, parts in SHAPENET_PA
 
 
 class ShapeNetTree(Dataset):
-    def sources(self, scan: Scan) -> list[Path]:
-        return [*super().sources(scan), scan.path.parents[1] / "points_label" / f"{scan.path.stem}.seg"]
-
     def _name_parts(self, scan: Scan, cloud: Cloud) -> None:
         assert scan.category
         first_id = 1 if scan.path.suffix == ".pts" else SHAPENET_FIRST_ID[scan.category]

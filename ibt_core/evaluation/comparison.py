@@ -60,6 +60,8 @@ class Comparison:
     matching: Matching
     """From one side's labels to `targets`."""
     targets: tuple[str, ...]
+    owner: str
+    """The title of the side whose parts the targets are."""
     confusion: np.ndarray | None
     """(parts, parts) points by the first side's part (rows) and the second's (columns)."""
 
@@ -103,7 +105,7 @@ def compare(first: Side, second: Side, *, chosen: Chosen | None = None) -> Compa
         list(overlap), names, table, category=fixed.category, familiar=familiar, chosen=chosen
     )
     if not matching.certain:
-        return Comparison(first, second, matching, names, None)
+        return Comparison(first, second, matching, names, fixed.title, None)
 
     places = np.append(matching.places([part.name for part in loose.parts], names), UNLABELLED)
     rows = places.astype(np.int32)[rows]
@@ -116,8 +118,8 @@ def compare(first: Side, second: Side, *, chosen: Chosen | None = None) -> Compa
     loose = Side(loose.title, renumbered[rows], shared, loose.category, loose.familiar)
     confusion = confusion[np.ix_(counted, counted)]
     if is_first_fixed:
-        return Comparison(fixed, loose, matching, names, confusion.T)
-    return Comparison(loose, fixed, matching, names, confusion)
+        return Comparison(fixed, loose, matching, names, fixed.title, confusion.T)
+    return Comparison(loose, fixed, matching, names, fixed.title, confusion)
 
 
 def _with_extra_parts(parts: tuple[Part, ...], others: tuple[Part, ...]) -> tuple[Part, ...]:

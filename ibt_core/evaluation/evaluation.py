@@ -38,6 +38,10 @@ class ScanResult:
     confusion_text: str = ""
     """The largest kind of error, such as "arm → seat"."""
 
+    def rank(self) -> tuple[float, float, str]:
+        """Sorts the worst first. Among wrong classes, those that the model is sure of lead."""
+        return self.value, -self.disputed, self.scan.name
+
     @property
     def likely_mistake(self) -> bool:
         """A model that has never seen the like of a scan is no judge of its labels."""
@@ -52,6 +56,10 @@ class Pool:
     scores: dict[str, ScanScore] = field(default_factory=dict)
     overlap: dict[str, np.ndarray] = field(default_factory=dict)
     matching: Matching | None = None
+
+    @property
+    def familiar(self) -> bool:
+        return 2 * sum(score.familiar for score in self.scores.values()) >= len(self.scores)
 
 
 class Evaluation:
@@ -126,14 +134,18 @@ class Evaluation:
         certain = pool.matching.targets if pool and pool.matching and pool.matching.certain else {}
         return {**certain, **self.chosen(category)}
 
+    def open_matchings(self) -> list[tuple[str, Matching]]:
+        """Each category's suggestion that awaits the user. There is no sense in one for unfamiliar scans."""
+        pools = sorted(self.pools.values(), key=lambda pool: -len(pool.scores))
+        return [
+            (p.category, p.matching) for p in pools if p.matching and not p.matching.certain and p.familiar
+        ]
+
     def having(self, status: Status) -> list[ScanResult]:
         return [result for result in self.results.values() if result.status == status]
 
     def worst_first(self) -> list[ScanResult]:
-        """The scored scans. Among wrong classes, those that the model is sure of come first."""
-        return sorted(
-            self.having("scored"), key=lambda result: (result.value, -result.disputed, result.scan.name)
-        )
+        return sorted(self.having("scored"), key=ScanResult.rank)
 
     def likely_mistakes(self) -> list[ScanResult]:
         """The scans whose labels the model surely disagrees with, the most disputed first."""
@@ -184,7 +196,7 @@ class Evaluation:
             self.names(pool.category),
             np.stack([pool.overlap[label] for label in labels]),
             category=pool.category,
-            familiar=2 * sum(score.familiar for score in pool.scores.values()) >= len(pool.scores),
+            familiar=pool.familiar,
             chosen=self.chosen(pool.category),
         )
         unchanged = pool.matching and (

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from importlib.metadata import version
@@ -58,6 +59,9 @@ class KeptScores:
             counts, sure = np.array(score.counts, np.int64), np.array(score.sure, np.int64)
             return replace(score, labels=tuple(score.labels), counts=counts, sure=sure)
         return None
+
+    def all(self) -> Iterator[ScanScore]:
+        return filter(None, map(self.get, self._dataset.scans))
 
     def keep(self, score: ScanScore) -> None:
         line = json.dumps(asdict(score), default=np.ndarray.tolist)

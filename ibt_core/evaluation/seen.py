@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ibt_core.config import ModelCard
 from ibt_core.datasets import Dataset, Scan
+from ibt_core.io.saved_labels import fingerprint
 
 
 def seen_record(
@@ -20,9 +23,9 @@ def seen_record(
     return {"splits": splits, "scans": sorted({*earlier.get("scans", ()), *fingerprints})}
 
 
-def was_seen(card: ModelCard, dataset: Dataset, scan: Scan, fingerprint: str) -> bool:
-    """`fingerprint` is that of the scan's coordinates, so a renamed or moved file is still known."""
+def was_seen(card: ModelCard, dataset: Dataset, scan: Scan, xyz: np.ndarray) -> bool:
+    """By the scan's split or its (N, 3) coordinates, so a renamed or moved file is still known."""
     seen = card.training.get("seen", {})
-    return scan.split in seen.get("splits", {}).get(dataset.benchmark, ()) or fingerprint in seen.get(
-        "scans", ()
-    )
+    if scan.split in seen.get("splits", {}).get(dataset.benchmark, ()):
+        return True
+    return bool(seen.get("scans")) and fingerprint(xyz) in seen["scans"]

@@ -1,11 +1,12 @@
 """An evaluation's tables and notices: what the window, the command line and the reports all show."""
 
+import shlex
 from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from ibt_core import metrics
-from ibt_core.datasets.dataset import Dataset, number_in
+from ibt_core.datasets.dataset import number_in
 from ibt_core.evaluation.evaluation import Evaluation, ScanResult
 from ibt_core.evaluation.paper import PAPER_CATEGORIES, PAPER_TEST_SCANS, PAPER_TOTALS
 
@@ -57,9 +58,10 @@ def summarise(evaluation: Evaluation) -> Summary:
     ]
 
     # The paper's means are over all categories, and would mislead beside those of a few.
-    paper = (
-        PAPER_TOTALS.get(benchmark, {}) if _has_every_category(dataset) and dataset.task == card.task else {}
-    )
+    is_whole = {result.scan.category for result in scored} >= {
+        category.name for category in dataset.categories
+    }
+    paper = PAPER_TOTALS.get(benchmark, {}) if is_whole else {}
     totals = [Row(name, len(scored), score, paper.get(name)) for name, score in evaluation.totals().items()]
     predicted = [result.score for result in evaluation.results.values() if result.score.labels]
     given = [score.detected == score.category for score in predicted if score.category_given]
@@ -75,7 +77,7 @@ def summarise(evaluation: Evaluation) -> Summary:
         "mIoU" if card.task == "parts" else "Accuracy",
         totals,
         categories,
-        _notices(evaluation, scored, compared=any(row.paper is not None for row in totals + categories)),
+        _notices(evaluation, scored, compared=any(row.paper for row in totals)),
     )
 
 
@@ -112,14 +114,13 @@ def to_json(evaluation: Evaluation) -> dict[str, Any]:
 def suggested_options(evaluation: Evaluation) -> list[str]:
     """For each category with unmatched labels, the model's parts and the likeliest `LABEL=PART` pairs."""
     lines = []
-    for pool in evaluation.pools.values():
-        if pool.matching and not pool.matching.certain:
-            pairs = [
-                f"{label if number_in(label) is None else number_in(label)}={part or ''}"
-                for label, part in pool.matching.targets.items()
-            ]
-            names = ", ".join(evaluation.names(pool.category))
-            lines.append(f"{pool.category or 'classes'} ({names}): by overlap, perhaps {' '.join(pairs)}")
+    for category, matching in evaluation.open_matchings():
+        pairs = [
+            f"{label if number_in(label) is None else number_in(label)}={part or ''}"
+            for label, part in matching.targets.items()
+        ]
+        names = ", ".join(evaluation.names(category))
+        lines.append(f"{category or 'classes'} ({names}): by overlap, perhaps {shlex.join(pairs)}")
     return lines
 
 
@@ -127,28 +128,21 @@ def count_of(count: int, noun: str = "scan") -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def _has_every_category(dataset: Dataset) -> bool:
-    return {scan.category for scan in dataset.scans} >= {category.name for category in dataset.categories}
-
-
 def _notices(evaluation: Evaluation, scored: list[ScanResult], *, compared: bool) -> list[str]:
     dataset, notices = evaluation.dataset, list(evaluation.dataset.notes)
     if seen := sum(result.score.seen for result in scored):
         share = "every scan" if seen == len(scored) else f"{seen:,} of these {len(scored):,} scans"
         notices.append(f"The model's training data held {share}, so it will score lower on new ones.")
-    if len(evaluation.results) < len(dataset.scans):
-        notices.append(
-            f"Only {len(evaluation.results):,} of {count_of(len(dataset.scans))} are evaluated so far."
-        )
-    elif compared and dataset.path.is_dir():
-        if list(dataset.splits) != ["test"]:
-            notices.append("The paper's figures are for the test split.")
-        elif _has_every_category(dataset) and len(scored) != (
-            size := PAPER_TEST_SCANS[dataset.benchmark or ""]
-        ):
+    if compared and len(evaluation.results) == len(dataset.scans):
+        size = PAPER_TEST_SCANS[dataset.benchmark or ""]
+        if list(dataset.splits) != ["test"] or len(scored) != size:
             notices.append(f"The paper's figures are for the whole test split, of {size:,} scans.")
-    if unmatched := len(evaluation.having("unmatched")):
-        notices.append(f"Not scored: {count_of(unmatched)} whose labels could not be matched to the model's.")
+    if unmatched := evaluation.having("unmatched"):
+        notices.append(
+            f"Not scored: {count_of(len(unmatched))} whose labels could not be matched to the model's."
+        )
+        if 2 * sum(result.score.familiar for result in unmatched) < len(unmatched):
+            notices.append("They are unlike its training data. Choose or train a model for such scans.")
     if unreadable := len(evaluation.having("unreadable")):
         notices.append(f"Not scored: {count_of(unreadable)} that could not be read.")
     if unlabelled := len(evaluation.having("unlabelled")):

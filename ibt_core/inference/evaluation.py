@@ -7,7 +7,7 @@ from os import PathLike
 import numpy as np
 
 from ibt_core.cloud import Cloud
-from ibt_core.config import Preparation
+from ibt_core.config import MOST_POINTS_IN_A_PASS, MOST_VOTES, Preparation
 from ibt_core.datasets import Dataset, Scan, open_dataset
 from ibt_core.datasets.matching import Chosen
 from ibt_core.errors import FileError, IbtError
@@ -22,8 +22,7 @@ from ibt_core.evaluation.scores import ScanScore, Scoring, has_truth, known_cate
 from ibt_core.evaluation.seen import was_seen
 from ibt_core.geometry.prepare import prepare_scan
 from ibt_core.geometry.sampling import sample_surface
-from ibt_core.inference.model import MOST_POINTS_IN_A_PASS, MOST_VOTES, Model
-from ibt_core.io.saved_labels import fingerprint
+from ibt_core.inference.model import Model
 from ibt_core.progress import Progress, no_progress
 from ibt_core.ranks import join_ranks
 from ibt_core.results import Prediction
@@ -54,7 +53,6 @@ def evaluate(
     dataset = data if isinstance(data, Dataset) else open_dataset(data)
     dataset = dataset.only(dataset.select(split or dataset.held_out, category))
     scoring = Scoring(points, votes, variant)
-    check_scoring(model, dataset, scoring)
     evaluation = Evaluation(dataset, model.card, scoring, load_choices(dataset.path), chosen)
     with join_ranks() as ranks:
         mine = dataset.only(ranks.share(dataset.scans))
@@ -77,6 +75,7 @@ def score_scans(
     progress: Progress = no_progress,
 ) -> Iterator[ScanScore]:
     """A score for every scan: first those that were kept, then the others as they are made."""
+    _check(model, dataset, scoring)
     kept = None
     if model.fingerprint and bool(transform) == bool(scoring.variant):
         kept = KeptScores(model.fingerprint, dataset, scoring, rank)
@@ -118,7 +117,7 @@ def worst_strips(
             )
 
 
-def check_scoring(model: Model, dataset: Dataset, scoring: Scoring) -> None:
+def _check(model: Model, dataset: Dataset, scoring: Scoring) -> None:
     """Refuse at once what would fail for every scan."""
     if scoring.points is not None and not 2 <= scoring.points <= MOST_POINTS_IN_A_PASS:
         raise IbtError(f"One pass takes from 2 to {MOST_POINTS_IN_A_PASS:,} points, not {scoring.points:,}.")
@@ -133,7 +132,7 @@ def _score(
 ) -> ScanScore:
     try:
         cloud = dataset.read(scan)
-        seen = was_seen(model.card, dataset, scan, fingerprint(cloud.xyz))
+        seen = was_seen(model.card, dataset, scan, cloud.xyz)
         cloud = _thin(transform(cloud) if transform else cloud, dataset, scoring.points)
         if not has_truth(model.card, cloud):
             return ScanScore(scan.name)

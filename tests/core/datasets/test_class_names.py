@@ -54,6 +54,10 @@ def test_names_stay_as_written(tmp_path, names):
     assert read(tmp_path, "\n".join(names)) == dict(enumerate(names))
 
 
+def test_another_separator_inside_a_name(tmp_path):
+    assert read(tmp_path, "0,stem &amp; root\n1,leaf\n") == {0: "stem &amp; root", 1: "leaf"}
+
+
 def test_labels_tell_whether_a_bare_list_counts_from_one(tmp_path):
     assert read(tmp_path, "stem\nleaf", ids=(1, 2)) == {1: "stem", 2: "leaf"}
     assert read(tmp_path, "0 stem\n1 leaf", ids=(1, 2)) == {0: "stem", 1: "leaf"}
@@ -65,6 +69,8 @@ def test_labels_tell_whether_a_bare_list_counts_from_one(tmp_path):
     ("text", "cause"),
     [
         ("\n\n", "lists no names"),
+        ("id,name\n", "lists no names"),
+        ("0\n1 leaf\n2 ear\n", "'0' needs an id"),
         ("stem\nstem\n", "name 'stem' twice"),
         ("0,stem\n0,leaf\n", "id 0 twice"),
         ("0 stem\n1 leaf\near\n", "'ear' needs an id"),
