@@ -5,13 +5,14 @@ from ibt_core.io.checks import MAX_POINTS
 from ibt_core.io.formats import FORMATS, Format, format_of, is_scan
 from ibt_core.io.labels import NO_LABELS, label_candidates, with_labels
 from ibt_core.io.reading import count_shapes, read_cloud, read_labels
-from ibt_core.io.writing import Written, write_cloud
+from ibt_core.io.writing import Labelling, Written, write_cloud, write_shapes
 
 __all__ = [
     "FORMATS",
     "MAX_POINTS",
     "NO_LABELS",
     "Format",
+    "Labelling",
     "Written",
     "atomic_path",
     "count_shapes",
@@ -22,4 +23,5 @@ __all__ = [
     "read_labels",
     "with_labels",
     "write_cloud",
+    "write_shapes",
 ]

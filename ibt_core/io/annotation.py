@@ -42,7 +42,8 @@ class Annotation:
 
     def _plain(self) -> dict[str, object]:
         legends = {
-            name: _given(vars(legend) | {"parts": parts_to_json(legend.parts)}) for name, legend in self.legends.items()
+            name: _given(vars(legend) | {"parts": parts_to_json(legend.parts)})
+            for name, legend in self.legends.items()
         }
         return _given(vars(self) | {"legends": legends, "shapes": [shape._plain() for shape in self.shapes]})
 
@@ -77,7 +78,9 @@ def _from_plain(plain: dict[str, Any]) -> Annotation:
     }
     labels, category, up, crs = (_text(plain.get(key)) for key in ("labels", "category", "up", "crs"))
     columns = list(map(str, plain.get("columns", ()))) or None
-    return Annotation(legends, labels, category, up, crs, columns, list(map(_from_plain, plain.get("shapes", ()))))
+    return Annotation(
+        legends, labels, category, up, crs, columns, list(map(_from_plain, plain.get("shapes", ())))
+    )
 
 
 def _given(values: dict[str, Any]) -> dict[str, object]:

@@ -90,9 +90,13 @@ def read_shape(arrays: Mapping[str, Array], request: Request) -> Cloud:
             continue
         per_shape = array.shape[:1] == (place.stacked,)
         per_point = array.shape[per_shape:][:1] == (len(cloud.xyz),) and per_shape == own["stacked"]
-        large = not per_point and math.prod(array.shape[per_shape:]) * array.dtype.itemsize > _LARGEST_KEPT_BYTES
+        large = (
+            not per_point and math.prod(array.shape[per_shape:]) * array.dtype.itemsize > _LARGEST_KEPT_BYTES
+        )
         if large or (array.dtype.hasobject and not array.dtype.metadata):
-            cloud.notes += (f"The array {name} is not read: it is {'large' if large else 'pickled'} and not the points.",)
+            cloud.notes += (
+                f"The array {name} is not read: it is {'large' if large else 'pickled'} and not the points.",
+            )
             continue
         _add(cloud, name, load(name), inside, per_point)
         if not per_shape:
@@ -106,14 +110,20 @@ def read_shape(arrays: Mapping[str, Array], request: Request) -> Cloud:
 
 def _places(arrays: Mapping[str, Array]) -> list[_Place]:
     groups: dict[str, dict[str, str]] = {}
-    for name in sorted(arrays, key=lambda name: [int(p) if p.isdecimal() else p for p in re.split(r"(\d+)", name)]):
+    for name in sorted(
+        arrays, key=lambda name: [int(p) if p.isdecimal() else p for p in re.split(r"(\d+)", name)]
+    ):
         groups.setdefault(posixpath.dirname(name), {})[posixpath.basename(name)] = name
     named: list[_Place] = []
     unnamed: list[_Place] = []
     for members in groups.values():
         rows = {plain_name(short): name for short, name in members.items() if _holds_rows(arrays[name])}
         axes = [members[short] for short in named_axes(members) if short]
-        if len(axes) == 3 and len({arrays[name].shape for name in axes}) == 1 and len(arrays[axes[0]].shape) == 1:
+        if (
+            len(axes) == 3
+            and len({arrays[name].shape for name in axes}) == 1
+            and len(arrays[axes[0]].shape) == 1
+        ):
             named.append(_Place(tuple(axes), None))
         elif known := next((rows[short] for short in _POINT_NAMES if short in rows), None):
             named.append(_Place((known,), _stacked(arrays[known])))
@@ -127,7 +137,9 @@ def _places(arrays: Mapping[str, Array]) -> list[_Place]:
         if array.dtype.hasobject and not array.dtype.metadata:
             array[()]  # Refuses the pickle, in its own words.
     found = ", ".join(f"{name} {array.shape}" for name, array in list(arrays.items())[:8])
-    raise FormatError(f"holds no array of points, such as one of shape (N, 3). It holds: {found or 'nothing'}")
+    raise FormatError(
+        f"holds no array of points, such as one of shape (N, 3). It holds: {found or 'nothing'}"
+    )
 
 
 def _holds_rows(array: Array) -> bool:
@@ -150,7 +162,10 @@ def _points(place: _Place, loaded: list[np.ndarray], request: Request) -> Cloud:
     own: dict[str, Any] = {"group": place.group, "name": place.names[0]}
     first = loaded[0]
     if len(loaded) == 3:
-        own["layout"], columns = "columns", dict(zip(map(posixpath.basename, place.names), loaded, strict=True))
+        own["layout"], columns = (
+            "columns",
+            dict(zip(map(posixpath.basename, place.names), loaded, strict=True)),
+        )
     elif first.dtype.names:
         own["layout"], columns = "records", record_columns(first.reshape(-1))
     else:
@@ -193,8 +208,12 @@ def to_arrays(clouds: Sequence[Cloud]) -> Columns:
         if len({cloud.source.own["group"] for cloud in clouds}) == len(clouds):
             return {name: values for arrays in shapes for name, values in arrays.items()}
     elif all(_same_layout(arrays, shapes[0]) for arrays in shapes):
-        shared = own.get("shared") or [n for n in clouds[0].source.arrays if not own and _all_equal(shapes, n)]
-        return {n: v if n in shared else np.stack([arrays[n] for arrays in shapes]) for n, v in shapes[0].items()}
+        shared = own.get("shared") or [
+            n for n in clouds[0].source.arrays if not own and _all_equal(shapes, n)
+        ]
+        return {
+            n: v if n in shared else np.stack([arrays[n] for arrays in shapes]) for n, v in shapes[0].items()
+        }
     return {
         f"{number}/{'xyz' if name == cloud.source.own.get('name') else posixpath.basename(name)}": values
         for number, (cloud, arrays) in enumerate(zip(clouds, shapes, strict=True))
@@ -207,7 +226,9 @@ def _same_layout(arrays: Columns, other: Columns) -> bool:
 
 
 def _all_equal(shapes: list[Columns], name: str) -> bool:
-    return shapes[0][name].size > 1 and all(np.array_equal(arrays[name], shapes[0][name]) for arrays in shapes)
+    return shapes[0][name].size > 1 and all(
+        np.array_equal(arrays[name], shapes[0][name]) for arrays in shapes
+    )
 
 
 def as_matrix(columns: Columns) -> np.ndarray:

@@ -28,7 +28,9 @@ def named_axes(names: Iterable[str]) -> list[str | None]:
     found = []
     for letter, others in zip("xyz", _OTHER_AXES, strict=True):
         choices = [name for name, bare in plain.items() if bare == letter]
-        choices = choices or [n for n, bare in plain.items() if (m := _AXIS.fullmatch(bare)) and m[1] == letter]
+        choices = choices or [
+            n for n, bare in plain.items() if (m := _AXIS.fullmatch(bare)) and m[1] == letter
+        ]
         choices = choices or [name for other in others for name, bare in plain.items() if bare == other]
         found.append(choices[0] if choices else None)
     return found
@@ -44,7 +46,9 @@ def cloud_from_columns(
     source.columns = tuple(columns)
     source.axes_chosen = chosen is not None
     notes: list[str] = []
-    source.axes = _chosen_axes(columns, chosen) if chosen is not None else _found_axes(columns, by_position, notes)
+    source.axes = (
+        _chosen_axes(columns, chosen) if chosen is not None else _found_axes(columns, by_position, notes)
+    )
     for axis in source.axes:
         if columns[axis].dtype.kind not in "iuf" or columns[axis].ndim != 1:
             raise FormatError(f"the column {axis!r} does not hold one number for each point")
@@ -66,7 +70,10 @@ def matrix_columns(matrix: np.ndarray) -> Columns:
 
 def record_columns(records: np.ndarray) -> Columns:
     """The fields of a (N,) structured array, each contiguous and in this machine's byte order."""
-    return {name: records[name].astype(records[name].dtype.newbyteorder("=")) for name in records.dtype.names or ()}
+    return {
+        name: records[name].astype(records[name].dtype.newbyteorder("="))
+        for name in records.dtype.names or ()
+    }
 
 
 def ordered_columns(cloud: Cloud) -> Columns:
@@ -97,7 +104,9 @@ def storable(values: np.ndarray, types: Sequence[str]) -> np.ndarray | None:
     if values.dtype in map(np.dtype, types):
         return values
     kinds = {"f": "f", "b": "u"}.get(values.dtype.kind, "iuf")
-    wide_enough = (np.dtype(name) for name in types if np.dtype(name).itemsize >= min(values.dtype.itemsize, 4))
+    wide_enough = (
+        np.dtype(name) for name in types if np.dtype(name).itemsize >= min(values.dtype.itemsize, 4)
+    )
     return exactly_as(values, (candidate for candidate in wide_enough if candidate.kind in kinds))
 
 
@@ -145,4 +154,4 @@ def _is_leading_id(first: np.ndarray, *next_three: np.ndarray) -> bool:
     fractional = not any(map(is_whole, next_three))
     if np.array_equal(first, first[0] + np.arange(len(first))):
         return fractional or len(first) > 16
-    return fractional and first.dtype.kind == "i" and first.min() < first.max()
+    return fractional and first.min() < first.max()

@@ -50,4 +50,6 @@ def add_fields(cloud: Cloud, scan: Path) -> None:
             return
         if _FACES_KEY in arrays:
             set_faces(cloud, arrays.pop(_FACES_KEY)[()])
-        cloud.fields |= {name: array[()] for name, array in arrays.items() if array.shape[:1] == (len(cloud.xyz),)}
+        cloud.fields |= {
+            name: array[()] for name, array in arrays.items() if array.shape[:1] == (len(cloud.xyz),)
+        }

@@ -9,7 +9,11 @@ _MOST_DECIMALS = 12
 
 
 def format_rows(
-    columns: Sequence[np.ndarray], start: str = "", separator: str = " ", decimal: str = ".", newline: str = "\n"
+    columns: Sequence[np.ndarray],
+    start: str = "",
+    separator: str = " ",
+    decimal: str = ".",
+    newline: str = "\n",
 ) -> bytes:
     """UTF-8 lines from (n,) columns. Each cell is a row of bytes padded with zeros, which are then dropped."""
 
@@ -50,13 +54,17 @@ def _numbers(values: np.ndarray) -> np.ndarray:
             cells = _digits(scaled, decimals)
             cells[~finite] = _cells(values[~finite].astype(f"S{cells.shape[1]}"))
             return cells
-    return _cells(np.array(list(map(repr, values.tolist())), "S") if values.itemsize == 8 else values.astype("S"))
+    return _cells(
+        np.array(list(map(repr, values.tolist())), "S") if values.itemsize == 8 else values.astype("S")
+    )
 
 
 def _scaled(values: np.ndarray, decimals: int) -> np.ndarray | None:
     """The values in units of 10^-decimals, if that many decimals give each of them back exactly."""
     scaled = np.rint(values.astype(np.float64) * 10**decimals)
-    exact = np.abs(scaled).max() < 2**53 and np.array_equal((scaled / 10**decimals).astype(values.dtype), values)
+    exact = np.abs(scaled).max() < 2**53 and np.array_equal(
+        (scaled / 10**decimals).astype(values.dtype), values
+    )
     return scaled.astype(np.int64) if exact else None
 
 

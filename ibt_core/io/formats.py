@@ -5,11 +5,13 @@ Each module has `read(path, request) -> Cloud` and `write(path, cloud, progress)
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+
+import numpy as np
 
 from ibt_core.errors import FileError
 from ibt_core.progress import Progress, no_progress
@@ -36,6 +38,11 @@ class Format:
     prefix: str = ""
     """What the name of a new field starts with."""
 
+    @property
+    def writes_shapes(self) -> bool:
+        """Whether `write_shapes` takes it."""
+        return self.holds_shapes and self.name != "NPY"
+
     def load(self) -> ModuleType:
         return import_module(f"ibt_core.io.{self.module}")
 
@@ -58,7 +65,8 @@ FORMATS = (
     Format("OFF", (".off",), "off", holds_labels=False),
     Format("OBJ", (".obj",), "obj", holds_labels=False),
     Format("STL", (".stl",), "stl", holds_labels=False),
-    Format("GLB", (".glb",), "glb", b"glTF", holds_labels=False, flat=False),
+    Format("GLB", (".glb",), "glb", b"glTF", holds_labels=False, flat=False,
+           colours=("COLOR_0",), normals=("NORMAL",)),
 )  # fmt: skip
 _BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}
 
@@ -77,6 +85,8 @@ class Request:
     shape: int | None = None
     xyz_columns: Sequence[str | int] | None = None
     progress: Progress = no_progress
+    preview: Callable[[np.ndarray], None] | None = None
+    """Slow readers call it with each (n, 3) block of coordinates as they get it."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +99,6 @@ class Stored:
     kept_comments: bool = False
     """It takes no new comments, but has those that it was read with."""
     faces: bool = False
-    crs: bool = False
     arrays: bool = False
     names: bool = True
     """False where the columns were written without their names."""

@@ -32,7 +32,10 @@ def _open(path: Path) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
                 and not (member.external or member.is_virtual)
                 and not (member.dtype.hasobject and h5py.check_string_dtype(member.dtype) is None)
             }
-            yield datasets, {name: member for name, member in members.items() if isinstance(member, h5py.Group)}
+            yield (
+                datasets,
+                {name: member for name, member in members.items() if isinstance(member, h5py.Group)},
+            )
     except RuntimeError as error:
         raise FormatError(f"is damaged ({first_line(error)})") from error
 
@@ -53,7 +56,8 @@ def read(path: Path, request: Request) -> Cloud:
         own["attributes"] = {
             name: _attributes(member)
             for name, member in (groups | datasets).items()
-            if (mine or name == "/" or f"{name}/".startswith(f"{own['group']}/")) and (member.attrs or name in groups)
+            if (mine or name == "/" or f"{name}/".startswith(f"{own['group']}/"))
+            and (member.attrs or name in groups)
         }
         own["groups"] = [name for name in own["attributes"] if name in groups]
         own["compressed"] = datasets[own["name"]].compression is not None
@@ -80,7 +84,9 @@ def write_shapes(path: Path, clouds: Sequence[Cloud], comments: Sequence[str]) -
                 values = np.char.encode(values)
             elif values.dtype.hasobject:
                 values = values.astype(h5py.string_dtype())
-            file.create_dataset(name, data=values, compression="gzip" if compressed and values.size > 1 else None)
+            file.create_dataset(
+                name, data=values, compression="gzip" if compressed and values.size > 1 else None
+            )
         for cloud in clouds[:1] if clouds[0].source.own.get("stacked") else clouds:
             for name in cloud.source.own.get("groups", ()):
                 file.require_group(name)

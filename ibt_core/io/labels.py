@@ -60,20 +60,28 @@ def legend_of(cloud: Cloud, name: str) -> Legend:
 def label_candidates(cloud: Cloud) -> list[str]:
     """The fields that the user may choose as labels: whole numbers or names, but no colours or normals."""
     taken = (*colour_fields(cloud.fields), *normal_fields(cloud.fields))
-    return [name for name, values in label_fields(cloud).items() if name not in taken and _can_be_labels(values)]
+    return [
+        name for name, values in label_fields(cloud).items() if name not in taken and _can_be_labels(values)
+    ]
 
 
 def find_label_field(cloud: Cloud) -> str | None:
     """The likeliest field of labels. Ground truth comes before a prediction."""
     fields = label_fields(cloud)
-    predictions = [name for name in fields if legend_of(cloud, name).predicted and _can_be_labels(fields[name])]
+    predictions = [
+        name for name in fields if legend_of(cloud, name).predicted and _can_be_labels(fields[name])
+    ]
     named = [name for name in cloud.legends if name in fields]
-    named += [name for pattern in _LABEL_NAMES[:-1] for name in cloud.fields if pattern.fullmatch(plain_name(name))]
+    named += [
+        name for pattern in _LABEL_NAMES[:-1] for name in cloud.fields if pattern.fullmatch(plain_name(name))
+    ]
     beside = list(cloud.source.beside)[:1]
     named += [*beside, *(name for name in cloud.fields if _LABEL_NAMES[-1].fullmatch(plain_name(name)))]
     named = [name for name in named if name not in predictions and _can_be_labels(fields[name])]
     informative = (name for name in named if not is_blank(name, fields[name]))
-    return next(informative, None) or _guess(cloud, predictions) or next(iter(predictions[::-1] + named), None)
+    return (
+        next(informative, None) or _guess(cloud, predictions) or next(iter(predictions[::-1] + named), None)
+    )
 
 
 def is_blank(name: str, values: np.ndarray) -> bool:
@@ -152,7 +160,9 @@ def with_labels(cloud: Cloud, field: str | None) -> Cloud:
 
 
 def _resolve(cloud: Cloud, field: str, fields: Columns) -> str:
-    matches = [field] if field in fields else [name for name in fields if plain_name(name) == plain_name(field)]
+    matches = (
+        [field] if field in fields else [name for name in fields if plain_name(name) == plain_name(field)]
+    )
     if not matches and field.lstrip("-").isdecimal():
         matches = [name for name in cloud.source.columns[int(field) :][:1] if name in fields]
     if matches and _can_be_labels(fields[matches[0]]):

@@ -1,17 +1,18 @@
 """Putting labels, their confidence and their colours among a cloud's fields, without losing any."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ibt_core.cloud import Cloud, Legend
 from ibt_core.fields import colour_fields, free_name, is_whole, plain_name
+from ibt_core.io import las_fields
 from ibt_core.io.checks import FormatError
-from ibt_core.io.columns import Columns, exactly_as
+from ibt_core.io.columns import exactly_as
 from ibt_core.io.formats import Format
 from ibt_core.io.labels import as_ids, is_blank, legend_of, standard_parts
 from ibt_core.io.saved_labels import count_labels
-from ibt_core.io.translation import colour_columns, field_name
+from ibt_core.io.translation import colour_columns, storable_columns
 from ibt_core.parts import UNLABELLED, Origin, Part, label_colours, part_colour
 
 
@@ -21,52 +22,55 @@ class Draft:
 
     cloud: Cloud
     target: Format
-    notes: list[str]
+    native: bool
+    """It was read from a file of this format."""
+    painted: bool = False
+    notes: list[str] = field(default_factory=list)
 
     def add(self, name: str, values: np.ndarray) -> str:
         """Add a field under `name`, or under a like name if that is taken."""
-        values = np.asarray(values)
-        if values.shape[:1] != (len(self.cloud.xyz),):
-            raise FormatError(f"cannot be written: {name} has shape {values.shape} for {len(self.cloud.xyz):,} points")
-        name = free_name(field_name(name, self.target), self._taken())
-        self.cloud.fields[name] = values
+        cloud, values = self.cloud, np.asarray(values)
+        if values.shape[:1] != (len(cloud.xyz),):
+            raise FormatError(
+                f"cannot be written: {name} has shape {values.shape} for {len(cloud.xyz):,} points"
+            )
+        reserved = [*cloud.source.axes, *cloud.source.arrays, cloud.source.own.get("name", "xyz")]
+        for wanted, column in storable_columns(name, values, cloud, self.target).items():
+            name = free_name(wanted, [*cloud.fields, *reserved])
+            cloud.fields[name] = column
         return name
 
     def put_labels(
-        self, labels: np.ndarray, legend: Legend, origins: np.ndarray | None, field: str | None
+        self, labels: np.ndarray, legend: Legend, origins: np.ndarray | None, wanted: str | None
     ) -> str:
-        """Store labels in `field`, or in a new field, and give its name."""
-        cloud, labels = self.cloud, np.asarray(labels)
-        if labels.shape != (len(cloud.xyz),):
-            raise FormatError(f"cannot be written: {labels.size:,} labels do not fit {len(cloud.xyz):,} points")
-        if not is_whole(labels) or np.fmax.reduce(labels) >= 2**31:
-            raise FormatError("cannot be written: labels must be whole numbers below 2,147,483,648")
-        labels = as_ids(labels)[0]
+        """Store labels in the field `wanted`, or in one that holds nothing of value, and give its name."""
+        cloud, labels = self.cloud, self._checked(np.asarray(labels))
         if origins is not None:
             reviewed = origins[labels != UNLABELLED] >= Origin.ACCEPTED
             legend = replace(legend, predicted=not reviewed.any() and len(reviewed) > 0)
             origins = origins if reviewed.any() and not reviewed.all() else None
-        name = field and self._existing(field)
-        if not field:
-            own = cloud.label_field
-            if own and self._holds(own, labels, legend, origins):
-                if legend.parts != standard_parts(self.target.name, own, labels) and legend.parts:
-                    old = legend_of(cloud, own)
-                    cloud.legends[own] = replace(old, parts=legend.parts, category=legend.category or old.category)
-                return own
-            field = self.target.prefix + ("prediction" if legend.predicted else "label")
-            name = self._existing(field) if legend.predicted else None
-            name = name if name and legend_of(cloud, name).predicted else None
-        if name:
+        if wanted and self.target.name == "LAS":
+            labels, wanted = self._for_las(labels, self._existing(wanted) or wanted)
+        own = cloud.label_field
+        if own and not wanted and self._holds(own, labels, legend, origins):
+            if legend.parts and legend.parts != standard_parts(self.target.name, own, labels):
+                cloud.legends[own] = replace(legend_of(cloud, own), parts=legend.parts)
+            if legend.category:
+                cloud.legends[own] = replace(legend_of(cloud, own), category=legend.category)
+            return own
+        name = self._existing(wanted or "prediction")
+        if name and (wanted or (legend.predicted and legend_of(cloud, name).predicted)):
             self._replace(name, labels, legend)
         else:
-            name = self.add(field, labels)
+            name = self.add(
+                wanted or self.target.prefix + ("prediction" if legend.predicted else "label"), labels
+            )
         if origins is not None:
             legend = replace(legend, origins=self.add(f"{name}_origin", origins.astype(np.uint8)))
         cloud.legends[name] = legend
         own = cloud.label_field
-        over_truth = own and not legend_of(cloud, own).predicted and not is_blank(own, cloud.fields[own])
-        if not (legend.predicted and over_truth):
+        has_truth = own and not legend_of(cloud, own).predicted and not is_blank(own, cloud.fields[own])
+        if not (legend.predicted and has_truth):
             cloud.label_field = name
         return name
 
@@ -80,21 +84,45 @@ class Draft:
         new = colour_columns(list(label_colours(labels, parts).T), self.target)
         fields = self.cloud.fields
         old = [name for name in colour_fields(fields) if not plain_name(name).startswith("fdc")]
-        kept_before = any(name.startswith("original_") and name[len("original_") :] in old for name in fields)
-        if old and not kept_before:
+        old += [name for name in new if name in fields and name not in old]
+        if old and not any(name.startswith("original_") for name in fields):
             moved = [self.add(f"original_{name}", fields[name]) for name in old]
             self.notes.append(f"The scan's own colours are now in {', '.join(moved)}.")
         for name in set(old) - new.keys():
             del fields[name]
         fields |= new
+        self.painted = True
 
-    def _taken(self) -> list[str]:
-        source = self.cloud.source
-        return [*self.cloud.fields, *source.axes, *source.arrays, source.own.get("name", "xyz")]
+    def _checked(self, labels: np.ndarray) -> np.ndarray:
+        count = len(self.cloud.xyz)
+        if labels.shape != (count,):
+            raise FormatError(
+                f"cannot be written: labels of shape {labels.shape} do not fit {count:,} points"
+            )
+        if not is_whole(labels) or float(np.fmax.reduce(labels)) >= 2**31:
+            raise FormatError("cannot be written: labels must be whole numbers below 2,147,483,648")
+        return as_ids(labels)[0]
 
-    def _existing(self, field: str) -> str | None:
+    def _for_las(self, labels: np.ndarray, wanted: str) -> tuple[np.ndarray, str | None]:
+        """The labels and their field, or None for it if they would wrap around in that field."""
+        legacy = las_fields.is_legacy(self.cloud)
+        if las_fields.fits(wanted, labels, legacy):
+            return labels, wanted
+        if wanted == "classification" and las_fields.fits(wanted, labels.clip(min=0), legacy):
+            self.notes.append("Points with no label have the LAS class 0.")
+            return labels.clip(min=0), wanted
+        self.notes.append(
+            f"This LAS file's {wanted} cannot hold the label {labels.max()}, so the labels are in extra bytes."
+        )
+        return labels, None
+
+    def _existing(self, wanted: str) -> str | None:
         fields = self.cloud.fields
-        return field if field in fields else next((n for n in fields if plain_name(n) == plain_name(field)), None)
+        return (
+            wanted
+            if wanted in fields
+            else next((n for n in fields if plain_name(n) == plain_name(wanted)), None)
+        )
 
     def _holds(self, name: str, labels: np.ndarray, legend: Legend, origins: np.ndarray | None) -> bool:
         """Whether a field already holds just these labels."""
@@ -109,30 +137,22 @@ class Draft:
     def _replace(self, name: str, labels: np.ndarray, legend: Legend) -> None:
         cloud = self.cloud
         old, old_legend = cloud.fields[name], legend_of(cloud, name)
+        if old.ndim != 1:
+            raise FormatError(f"cannot be written: the field {name} has several values for each point")
         if old_legend.predicted:
             self.notes.append(f"The earlier prediction in {name} is replaced.")
-            cloud.fields.pop(f"{self.target.prefix}confidence", None)
+            order, confidence = list(cloud.fields), f"{self.target.prefix}confidence"
+            if order[order.index(name) + 1 :][:1] == [confidence]:
+                del cloud.fields[confidence]
         elif legend.predicted and not is_blank(name, old):
             kept = self.add(f"{name}_truth", old)
             parts = cloud.parts if cloud.label_field == name else old_legend.parts
             cloud.legends[kept] = replace(old_legend, parts=parts)
             cloud.label_field = kept if cloud.label_field == name else cloud.label_field
-            self.notes.append(f"A prediction never overwrites ground truth: what {name} held is now in {kept}.")
-        if old_legend.origins and (old_legend.predicted or not legend.predicted):
+            self.notes.append(
+                f"A prediction never overwrites ground truth: what {name} held is now in {kept}."
+            )
+        elif old_legend.origins:
             cloud.fields.pop(old_legend.origins, None)
-        if (self.target.name, name) == ("LAS", "classification") and labels.min() < 0:
-            labels = labels.clip(min=0)
-            self.notes.append("Points with no label have the LAS class 0.")
         same_type = exactly_as(labels, [old.dtype]) if old.dtype.kind in "iuf" else None
         cloud.fields[name] = labels if same_type is None else same_type
-
-
-def extra_columns(draft: Draft, fields: Columns) -> None:
-    """Add the caller's own per-point arrays, split into columns where the format needs that."""
-    for name, values in fields.items():
-        values = np.asarray(values)
-        if values.ndim > 1 and (draft.target.flat or draft.target.name == "LAS"):
-            for index, column in enumerate(values.reshape(len(values), -1).T):
-                draft.add(f"{name}_{index}", column)
-        else:
-            draft.add(name, values)

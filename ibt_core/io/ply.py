@@ -31,7 +31,9 @@ def read(path: Path, request: Request) -> Cloud:
     source = Source()
     with path.open("rb") as stream:
         elements = _read_header(stream, source)
-        vertex = next((element for element in elements if element.name.lower() in ("vertex", "vertices")), None)
+        vertex = next(
+            (element for element in elements if element.name.lower() in ("vertex", "vertices")), None
+        )
         if vertex is None or not vertex.count:
             raise FormatError("holds no points")
         for element in elements:
@@ -92,7 +94,11 @@ def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
         header.append(f"element {element.name} {element.count}")
         for name, values in element.values.items():
             kind = _type_name((values.values if isinstance(values, Lists) else values).dtype)
-            length = f"list {_type_name(np.dtype(element.count_types[name]))} " if name in element.count_types else ""
+            length = (
+                f"list {_type_name(np.dtype(element.count_types[name]))} "
+                if name in element.count_types
+                else ""
+            )
             header.append(f"property {length}{kind} {name}")
     with path.open("wb") as stream:
         stream.write("\n".join([*header, "end_header", ""]).encode())
@@ -119,7 +125,9 @@ def _elements(cloud: Cloud) -> tuple[list[Element], list[str]]:
         kept = [old]
         if (polygons := faces_to_write(cloud)) is not None:
             lists = as_lists(polygons)
-            values = Lists(lists.counts, lists.values.astype("i4")) if polygons is lists else faces.astype("i4")
+            values = (
+                Lists(lists.counts, lists.values.astype("i4")) if polygons is lists else faces.astype("i4")
+            )
             length = "u1" if lists.counts.max(initial=0) < 256 else "i4"
             kept.append(Element("face", len(lists.counts), {}, {_CORNERS[0]: length}, {_CORNERS[0]: values}))
     columns: dict[str, np.ndarray | Lists] = dict(old.values)

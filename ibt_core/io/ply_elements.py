@@ -10,7 +10,15 @@ from ibt_core.cloud import Lists
 from ibt_core.io.checks import FormatError, check_room
 from ibt_core.io.columns import Columns
 from ibt_core.io.polygons import as_lists, each_list
-from ibt_core.io.records import blocks, bytes_left, read_binary, read_text, take_lines, write_binary, write_text
+from ibt_core.io.records import (
+    blocks,
+    bytes_left,
+    read_binary,
+    read_text,
+    take_lines,
+    write_binary,
+    write_text,
+)
 from ibt_core.progress import Progress
 
 
@@ -47,8 +55,12 @@ def read_element(stream: IO[bytes], element: Element, order: str | None, progres
             row.append((f"{name} count", (order or "=") + element.count_types[name], ()))
         row.append((name, (order or "=") + kind, (widths[name],) if name in widths else ()))
     try:
-        columns = (read_binary if order else read_text)(stream, np.dtype(row), element.count, progress, element.what)
-        if 0 not in widths.values() and all((columns.pop(f"{name} count") == width).all() for name, width in widths.items()):
+        columns = (read_binary if order else read_text)(
+            stream, np.dtype(row), element.count, progress, element.what
+        )
+        if 0 not in widths.values() and all(
+            (columns.pop(f"{name} count") == width).all() for name, width in widths.items()
+        ):
             element.values = dict(columns)
             return
     except FormatError:
@@ -92,10 +104,14 @@ def _read_rows(
                         counts.append(int(take(count_kind, 1)[0]))
                     values += take(kind, 1 if counts is None else counts[-1])
     except (EOFError, struct.error) as error:
-        raise FormatError(f"is cut off or damaged: its {element.count:,} {element.what} are not all there") from error
+        raise FormatError(
+            f"is cut off or damaged: its {element.count:,} {element.what} are not all there"
+        ) from error
     with np.errstate(invalid="ignore", over="ignore"):
         arrays = {name: np.array(items[name]).astype(kind) for name, kind in element.types.items()}
-    return {n: Lists(np.array(lengths[n]), values) if n in lengths else values for n, values in arrays.items()}
+    return {
+        n: Lists(np.array(lengths[n]), values) if n in lengths else values for n, values in arrays.items()
+    }
 
 
 def write_element(stream: IO[bytes], element: Element, order: str | None, progress: Progress) -> None:
@@ -121,7 +137,10 @@ def _write_ragged(stream: IO[bytes], element: Element, order: str | None) -> Non
         for values in element.values.values()
     ]
     codes = [
-        (np.dtype(element.count_types[name]).char if name in element.count_types else "", lists.values.dtype.char)
+        (
+            np.dtype(element.count_types[name]).char if name in element.count_types else "",
+            lists.values.dtype.char,
+        )
         for name, lists in zip(element.values, properties, strict=True)
     ]
     for row in zip(*map(each_list, properties), strict=True):
@@ -129,4 +148,6 @@ def _write_ragged(stream: IO[bytes], element: Element, order: str | None) -> Non
         for (count_code, code), items in zip(codes, row, strict=True):
             layout += f"{count_code}{len(items)}{code}"
             numbers += [len(items), *items] if count_code else items
-        stream.write(struct.pack(order + layout, *numbers) if order else f"{' '.join(map(repr, numbers))}\n".encode())
+        stream.write(
+            struct.pack(order + layout, *numbers) if order else f"{' '.join(map(repr, numbers))}\n".encode()
+        )

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from ibt_core.errors import FileError
 from ibt_core.io import annotation, companions, label_files, saved_labels
 from ibt_core.io.checks import FormatError, blaming
 from ibt_core.io.formats import FORMATS, Format, Request, format_of
-from ibt_core.io.labels import NO_LABELS, find_label_field, label_fields, legend_of, with_labels
+from ibt_core.io.labels import find_label_field, label_fields, legend_of, with_labels
 from ibt_core.parts import Part
 from ibt_core.progress import Progress, no_progress
 
@@ -32,12 +32,14 @@ def read_cloud(
     xyz_columns: Sequence[str | int] | None = None,
     saved: bool = True,
     progress: Progress = no_progress,
+    preview: Callable[[np.ndarray], None] | None = None,
 ) -> Cloud:
     """Every point of a scan, with its fields and labels.
 
     `shape` picks one, from 0, in a file of many. `label_field` names the field of labels, or is "none".
     `xyz_columns` are three names or positions from 0. Labels saved beside the scan come before those in it,
-    unless `saved` is false or `label_field` is given.
+    unless `saved` is false or `label_field` is given. The slow formats show `preview` each (n, 3) block of
+    coordinates as they read it.
     """
     path = Path(path)
     label_file = None
@@ -46,14 +48,12 @@ def read_cloud(
         if scan is None:
             raise FileError(path, "holds labels and no points. Open the scan that it belongs to")
         path = scan
-    cloud = read_points(path, Request(shape, xyz_columns, progress))
+    cloud = read_points(path, Request(shape, xyz_columns, progress, preview))
     companions.add_fields(cloud, path)
     chosen = _annotate(cloud, path)
-    if label_field is not None and label_field.lower() == NO_LABELS:
-        label_field = label_field if label_field in cloud.fields else NO_LABELS
     beside = _add_label_file(cloud, path, label_file, needed=label_field is None and chosen is None)
     if label_file is not None:
-        chosen, saved = next(iter(cloud.source.beside)), False
+        chosen, saved = next(iter(cloud.source.beside), chosen), False
         cloud.fields, cloud.source.beside = label_fields(cloud), {}
     if label_field is not None:
         return with_labels(cloud, label_field)
@@ -78,7 +78,9 @@ def read_points(path: Path, request: Request) -> Cloud:
         if not len(cloud.xyz):
             raise FormatError("holds no points")
         if not (np.isfinite(cloud.xyz[0]).all() or np.isfinite(cloud.xyz).all(axis=1).any()):
-            raise FormatError(f"holds no valid point: none of its {len(cloud.xyz):,} rows has a finite x, y and z")
+            raise FormatError(
+                f"holds no valid point: none of its {len(cloud.xyz):,} rows has a finite x, y and z"
+            )
     cloud.path, cloud.source.format = path, entry.name
     return cloud
 
@@ -117,7 +119,11 @@ def _labelled(path: Path, count: int) -> Cloud:
         try:
             cloud = read_cloud(path)
             predictions = [name for name in label_fields(cloud) if legend_of(cloud, name).predicted]
-            return with_labels(cloud, predictions[-1]) if predictions and cloud.label_field in cloud.fields else cloud
+            return (
+                with_labels(cloud, predictions[-1])
+                if predictions and cloud.label_field in cloud.fields
+                else cloud
+            )
         except FileError as error:
             scan_error = error
     try:
@@ -151,7 +157,9 @@ def _checked_format(path: Path) -> Format:
             if other.magic and head.startswith(other.magic) and whole_word and other.module != entry.module:
                 if other.name == "NPZ":
                     raise FormatError(f"is a zip archive (NPZ, Excel or other), not {entry.name}")
-                raise FormatError(f"holds {other.name}, not {entry.name}. Give it the suffix {other.suffixes[0]}")
+                raise FormatError(
+                    f"holds {other.name}, not {entry.name}. Give it the suffix {other.suffixes[0]}"
+                )
     return entry
 
 
@@ -187,11 +195,11 @@ def _add_label_file(cloud: Cloud, path: Path, given: Path | None, needed: bool) 
         cloud.notes += (f"{found.name} is not used: it {error.cause}.",)
         return None
     # The same labels may be both in a field and beside the scan, once it has been written back.
-    cloud.source.beside = {
-        name if name not in cloud.fields else found.name: values
-        for name, values in columns.items()
-        if given or not any(np.array_equal(values, other) for other in cloud.fields.values())
-    }
+    labels = next(iter(columns.values()))
+    if not any(np.array_equal(labels, values) for values in cloud.fields.values()):
+        cloud.source.beside = {
+            name if name not in cloud.fields else found.name: v for name, v in columns.items()
+        }
     return found
 
 

@@ -30,10 +30,15 @@ def blocks(count: int, progress: Progress, step: str, size: int = _BLOCK_ROWS) -
         yield slice(start, min(start + size, count))
 
 
-def read_binary(stream: IO[bytes], row: np.dtype, count: int, progress: Progress, what: str = "points") -> Columns:
+def read_binary(
+    stream: IO[bytes], row: np.dtype, count: int, progress: Progress, what: str = "points"
+) -> Columns:
     """One array for each field of the structured type `row`."""
     check_room(count, bytes_left(stream) // row.itemsize, what)
-    columns = {name: np.empty((count, *row[name].shape), row[name].base.newbyteorder("=")) for name in row.names or ()}
+    columns = {
+        name: np.empty((count, *row[name].shape), row[name].base.newbyteorder("="))
+        for name in row.names or ()
+    }
     for rows in blocks(count, progress, "Reading", _BLOCK_BYTES // row.itemsize + 1):
         records = np.frombuffer(stream.read((rows.stop - rows.start) * row.itemsize), row)
         for name, values in columns.items():
@@ -53,7 +58,9 @@ def take_lines(stream: Iterable[bytes], count: int) -> list[bytes]:
     return list(islice(filter(bytes.strip, stream), count))
 
 
-def read_text(stream: IO[bytes], row: np.dtype, count: int, progress: Progress, what: str = "points") -> Columns:
+def read_text(
+    stream: IO[bytes], row: np.dtype, count: int, progress: Progress, what: str = "points"
+) -> Columns:
     """As `read_binary`, from one line a row. A field whose type cannot hold its values comes as float64."""
     names = row.names or ()
     width = sum(int(np.prod(row[name].shape)) for name in names)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -32,8 +32,10 @@ class Table:
     """Lines among the rows that are neither data nor comments."""
 
 
-def read_table(path: Path, progress: Progress, least: int = 3) -> Table:
-    """Every column of a table whose rows hold at least `least` numbers."""
+def read_table(
+    path: Path, progress: Progress, least: int = 3, on_block: Callable[[Columns], None] | None = None
+) -> Table:
+    """Every column of a table whose rows hold at least `least` numbers. `on_block` sees them as they come."""
     size = path.stat().st_size
     with path.open("rb") as raw:
         encoding = json.detect_encoding(raw.read(4))
@@ -49,6 +51,8 @@ def read_table(path: Path, progress: Progress, least: int = 3) -> Table:
             columns = _clean_rows(block, table.layout) or _careful_rows(block, line_number, table, least)
             for piece, values in zip(pieces, columns, strict=True):
                 piece.append(values)
+            if on_block:
+                on_block(dict(zip(table.layout.names, columns, strict=True)))
             line_number += block.count("\n")
             check_count(count := count + len(columns[0]))
             progress(min(stream.buffer.tell() / size, 1), "Reading")
@@ -111,7 +115,12 @@ def _careful_rows(block: str, first_number: int, table: Table, least: int) -> li
     rows, numbers = [], []
     for number, line in _logical_lines(block, first_number):
         cells = layout.dialect.split(line)
-        if len(cells) != width or numeric[0] or layout.dialect.plain_number(cells[0]) is None or not cells[-1]:
+        if (
+            len(cells) != width
+            or numeric[0]
+            or layout.dialect.plain_number(cells[0]) is None
+            or not cells[-1]
+        ):
             if not _is_data(line, cells, table, least):
                 continue
             if any(cells[width:]) or (len(cells) < width and not _may_end_early(len(cells), layout)):

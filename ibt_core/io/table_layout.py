@@ -12,7 +12,9 @@ from ibt_core.io.checks import FormatError
 from ibt_core.io.columns import named_axes
 
 COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?])|//|%)+ ?')
-_MISSING = re.compile(r"|na|n/a|null|none|-|--|\?|#n/a|#[a-z/0]+[!?]|<na>|-?nan\(\w*\)|-?1\.#\w+", re.IGNORECASE)
+_MISSING = re.compile(
+    r"|na|n/a|null|none|-|--|\?|#n/a|#[a-z/0]+[!?]|<na>|-?nan\(\w*\)|-?1\.#\w+", re.IGNORECASE
+)
 _WORD = re.compile(r'"((?:[^"]|"")*)"|(\S+)')
 _GROUPED = {
     ".": re.compile(r"[-+]?\d{1,3}([, ']\d{3})+(\.\d*)?"),
@@ -34,7 +36,9 @@ class Dialect:
                 return line.split()
             return [bare or text.replace('""', '"') for text, bare in _WORD.findall(line)]
         if '"' in line:
-            cells = next(csv.reader([line.replace("\0", "")], delimiter=self.separator, skipinitialspace=True))
+            cells = next(
+                csv.reader([line.replace("\0", "")], delimiter=self.separator, skipinitialspace=True)
+            )
             return [cell.strip() for cell in cells]
         return [cell.strip() for cell in line.split(self.separator)]
 
@@ -108,7 +112,9 @@ def _best_dialect(lines: list[str], least: int) -> tuple[Dialect, list[list[str]
     text = "\n".join(lines)
     separators = [*(mark for mark in ";\t|," if mark in text), None]
     best: tuple[tuple[int, ...], Dialect, list[list[str]]] = ((), Dialect(None), [])
-    for dialect in (Dialect(mark, decimal) for mark in separators for decimal in (".," if "," in text else ".")):
+    for dialect in (
+        Dialect(mark, decimal) for mark in separators for decimal in (".," if "," in text else ".")
+    ):
         by_width: dict[int, list[tuple[list[str], int, int]]] = {}
         for cells in map(dialect.split, lines):
             odd = [cell for cell in cells if dialect.plain_number(cell) is None]
@@ -162,14 +168,20 @@ def _read_preamble(layout: Layout, lines: list[tuple[int, str]], least: int) -> 
     headers = []
     for index, line in lines:
         mark = COMMENT.match(line)
-        text = line[mark.end() :] if mark and not line.startswith("#" + (layout.dialect.separator or "\0")) else line
+        text = (
+            line[mark.end() :]
+            if mark and not line.startswith("#" + (layout.dialect.separator or "\0"))
+            else line
+        )
         if not mark and is_count(cells := layout.dialect.split(line)):
             layout.promised = int(cells[0])
         elif names := _header_names(text, layout):
             axes = sum(map(bool, named_axes(names)))
             # With no x, y and z in it, only a plain line just above the data is taken for a header.
             if axes == 3 or not mark:
-                headers.append(((axes, -len(headers) if axes else index), index, names, line[: len(line) - len(text)]))
+                headers.append(
+                    ((axes, -len(headers) if axes else index), index, names, line[: len(line) - len(text)])
+                )
     header_index = None
     if headers:
         _, header_index, names, layout.header = max(headers)

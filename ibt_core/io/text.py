@@ -17,7 +17,11 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def read(path: Path, request: Request) -> Cloud:
-    table = read_table(path, request.progress)
+    def show(block: Columns) -> None:
+        if request.preview:
+            request.preview(cloud_from_columns(block, request.xyz_columns, Source(), by_position=True).xyz)
+
+    table = read_table(path, request.progress, on_block=show)
     layout = table.layout
     comments = [line[mark.end() :] if (mark := COMMENT.match(line)) else line for line in layout.preamble]
     own = {
@@ -29,13 +33,19 @@ def read(path: Path, request: Request) -> Cloud:
         },
         "header": layout.header,
         "count_line": layout.promised is not None,
-        "preamble": [line for line, text in zip(layout.preamble, comments, strict=True) if not is_annotation(text)],
+        "preamble": [
+            line for line, text in zip(layout.preamble, comments, strict=True) if not is_annotation(text)
+        ],
     }
-    source = Source(comments=tuple(text.rstrip() for text in comments), named=layout.header is not None, own=own)
+    source = Source(
+        comments=tuple(text.rstrip() for text in comments), named=layout.header is not None, own=own
+    )
     cloud = cloud_from_columns(table.columns, request.xyz_columns, source, by_position=True)
     source.xyz_type = "float64" if source.xyz_type.startswith("float") else source.xyz_type
     if table.skipped:
-        cloud.notes += (f"Lines that hold no point were skipped: {len(table.skipped)}, such as {table.skipped[0][:60]!r}.",)
+        cloud.notes += (
+            f"Lines that hold no point were skipped: {len(table.skipped)}, such as {table.skipped[0][:60]!r}.",
+        )
     if layout.promised is not None and layout.promised < len(cloud.xyz):
         cloud.notes += (f"Its count line says {layout.promised:,}, but it holds {len(cloud.xyz):,} points.",)
     return cloud
@@ -43,7 +53,9 @@ def read(path: Path, request: Request) -> Cloud:
 
 def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
     suffix, source = path.suffix.lower(), cloud.source
-    columns = {name: values for name, values in ordered_columns(cloud).items() if values.dtype.kind in "iufbU"}
+    columns = {
+        name: values for name, values in ordered_columns(cloud).items() if values.dtype.kind in "iufbU"
+    }
     own = source.own
     if own.get("suffix") != suffix:
         leica = suffix == ".pts" and "intensity" in columns

@@ -1,8 +1,8 @@
-"""Writing a scan, with labels, so that nothing is lost: in its file, or else beside it."""
+"""Writing a scan, with labels, so that nothing is lost and no prediction takes the place of ground truth."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,17 +10,14 @@ import numpy as np
 
 from ibt_core.cloud import Cloud, Legend
 from ibt_core.errors import FileError
-from ibt_core.fields import is_unnamed
-from ibt_core.io import companions, label_files
-from ibt_core.io.annotation import Annotation
-from ibt_core.io.atomic import atomic_path
 from ibt_core.io.checks import FormatError
-from ibt_core.io.formats import Request, Stored, format_of
+from ibt_core.io.formats import format_of
 from ibt_core.io.labels import as_ids, find_label_field, is_blank, label_fields, legend_of
-from ibt_core.io.new_labels import Draft, extra_columns
-from ibt_core.io.reading import read_cloud, read_points
+from ibt_core.io.new_labels import Draft
+from ibt_core.io.reading import read_cloud
 from ibt_core.io.saved_labels import saved_labels_path
-from ibt_core.io.translation import translated
+from ibt_core.io.storing import store, store_shapes
+from ibt_core.io.translation import is_native, translated
 from ibt_core.parts import Part, named_parts
 from ibt_core.progress import Progress, no_progress
 
@@ -33,6 +30,19 @@ class Written:
     """What the user should know, such as what the format could not hold."""
     field: str | None = None
     """The field that holds the labels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """The arguments of `write_cloud` that say how one scan is labelled."""
+
+    labels: np.ndarray | None = None
+    parts: Sequence[Part] | Sequence[str] | None = None
+    confidence: np.ndarray | None = None
+    origins: np.ndarray | None = None
+    category: str | None = None
+    colours: bool = False
+    field: str | None = None
 
 
 def write_cloud(
@@ -59,148 +69,116 @@ def write_cloud(
     file that holds ground truth.
     """
     path = Path(path)
-    try:
-        draft, name = prepare(path, cloud, labels, parts, confidence, origins, category, colours, field)
-        extra_columns(draft, dict(fields or {}))
+    with _naming(path):
+        draft, name = _prepare(
+            path, cloud, Labelling(labels, parts, confidence, origins, category, colours, field)
+        )
+        for extra, values in (fields or {}).items():
+            draft.add(extra, values)
         if not overwrite:
-            protect(path, cloud, predicted=name is not None and legend_of(draft.cloud, name).predicted)
-        paths = _write(path, draft, progress)
-    except FormatError as error:
-        raise FileError(path, str(error)) from error
-    if (saved := saved_labels_path(path)).exists() and name:
+            _protect(path, cloud, draft, name)
+        paths = store(path, draft, progress)
+    if name and (saved := saved_labels_path(path)).exists():
         draft.notes.append(f"The labels saved in {saved.name} still come first when this file is opened.")
     return Written(paths, tuple(draft.notes), name)
 
 
-def prepare(
-    path: Path,
-    cloud: Cloud,
-    labels: np.ndarray | None = None,
-    parts: Sequence[Part] | Sequence[str] | None = None,
-    confidence: np.ndarray | None = None,
-    origins: np.ndarray | None = None,
-    category: str | None = None,
-    colours: bool = False,
-    field: str | None = None,
-) -> tuple[Draft, str | None]:
-    """The cloud as `write_cloud` stores it in `path`, and the field that holds the labels."""
-    xyz = np.asarray(cloud.xyz, np.float64)
+def write_shapes(
+    path: str | os.PathLike[str], shapes: Iterable[tuple[Cloud, Labelling]], *, overwrite: bool = False
+) -> Written:
+    """As `write_cloud`, for many shapes in one HDF5 or NPZ file that is laid out as theirs was."""
+    path = Path(path)
+    drafts: list[Draft] = []
+    name = None
+    with _naming(path):
+        if not format_of(path).writes_shapes:
+            raise FormatError("cannot hold many shapes. Use .h5 or .npz")
+        for cloud, labelling in shapes:
+            draft, name = _prepare(path, cloud, labelling)
+            if not overwrite and not drafts:
+                _protect(path, cloud, draft, name)
+            drafts.append(draft)
+        if not drafts:
+            raise FormatError("cannot be written: there are no shapes")
+        store_shapes(path, drafts)
+    return Written((path,), tuple(dict.fromkeys(note for draft in drafts for note in draft.notes)), name)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FormatError as error:
+        raise FileError(path, str(error)) from error
+
+
+def _prepare(path: Path, cloud: Cloud, new: Labelling) -> tuple[Draft, str | None]:
+    """The cloud as it will be stored in `path`, and the field that holds the labels."""
+    target, xyz = format_of(path), np.asarray(cloud.xyz, np.float64)
     if xyz.ndim != 2 or xyz.shape[1] != 3 or not len(xyz):
         raise FormatError(f"cannot be written: the coordinates have shape {xyz.shape}, not (N, 3)")
-    for name, values in (label_fields(cloud) | ({} if origins is None else {"origins": origins})).items():
-        if len(values) != len(xyz):
-            raise FormatError(f"cannot be written: {name} has {len(values):,} values for {len(xyz):,} points")
+    fields = {name: np.asarray(values) for name, values in cloud.fields.items()}
+    cloud = replace(cloud, xyz=xyz, fields=fields)
+    for label, values in (
+        label_fields(cloud) | ({} if new.origins is None else {"origins": new.origins})
+    ).items():
+        if values.shape[:1] != (len(xyz),):
+            raise FormatError(f"cannot be written: {label} has shape {values.shape} for {len(xyz):,} points")
     # Labels that were saved beside the scan, or switched off, leave its own field of labels what it was.
     own = cloud.label_field if cloud.label_field in label_fields(cloud) else find_label_field(cloud)
-    target = format_of(path)
-    draft = Draft(translated(replace(cloud, xyz=xyz, label_field=own), target), target, [])
-    name = None
-    if labels is None:
-        if cloud.labels is not None:
-            legend = Legend(_parts(parts) or cloud.parts)
-            name = draft.put_labels(cloud.labels, legend, cloud.origins if origins is None else origins, field)
-    else:
-        legend = getattr(labels, "legend", Legend(predicted=confidence is not None))
-        legend = replace(legend, parts=_parts(parts) or legend.parts)
-        # A prediction joins the scan's own labels, even those from beside it. Other labels succeed them.
-        if legend.predicted and origins is None and cloud.labels is not None and cloud.truth() is not None:
-            draft.put_labels(cloud.labels, Legend(cloud.parts), cloud.origins, None)
-        name = draft.put_labels(labels, legend, origins, field)
-    if name and category:
-        draft.cloud.legends[name] = replace(legend_of(draft.cloud, name), category=category)
-    if category and not (name and legend_of(draft.cloud, name).predicted):
-        draft.cloud.category = category
-    if confidence is not None:
-        draft.put_confidence(confidence)
-    if colours and name:
-        draft.put_colours(as_ids(draft.cloud.fields[name])[0], legend_of(draft.cloud, name).parts or cloud.parts)
-    elif colours:
+    draft = Draft(translated(replace(cloud, label_field=own), target), target, is_native(cloud, target))
+    name = _put_labels(draft, cloud, new)
+    if new.category and name and legend_of(draft.cloud, name).predicted:
+        draft.cloud.legends[name] = replace(legend_of(draft.cloud, name), category=new.category)
+    elif new.category:
+        draft.cloud.category = new.category
+    if new.confidence is not None:
+        draft.put_confidence(new.confidence)
+    if new.colours and name:
+        parts = legend_of(draft.cloud, name).parts or (cloud.parts if new.labels is None else ())
+        draft.put_colours(as_ids(draft.cloud.fields[name])[0], parts)
+    elif new.colours:
         draft.notes.append("There are no labels, so the points are not coloured by part.")
     return draft, name
 
 
-def _parts(parts: Sequence[Part] | Sequence[str] | None) -> tuple[Part, ...]:
-    given = tuple(parts or ())
-    return tuple(part for part in given if isinstance(part, Part)) or named_parts(map(str, given))
+def _put_labels(draft: Draft, cloud: Cloud, new: Labelling) -> str | None:
+    given = tuple(new.parts or ())
+    parts = tuple(part for part in given if isinstance(part, Part)) or named_parts(map(str, given))
+    if new.labels is None:
+        if cloud.labels is None:
+            return None
+        origins = cloud.origins if new.origins is None else new.origins
+        return draft.put_labels(cloud.labels, Legend(parts or cloud.parts), origins, new.field)
+    legend = getattr(new.labels, "legend", Legend(predicted=new.confidence is not None))
+    # A prediction joins the scan's own labels, even those from beside it. Other labels succeed them.
+    if legend.predicted and new.origins is None and cloud.labels is not None and cloud.truth() is not None:
+        draft.put_labels(cloud.labels, Legend(cloud.parts), cloud.origins, None)
+    return draft.put_labels(new.labels, replace(legend, parts=parts or legend.parts), new.origins, new.field)
 
 
-def protect(path: Path, cloud: Cloud, predicted: bool) -> None:
+def _protect(path: Path, cloud: Cloud, draft: Draft, field: str | None) -> None:
     """Refuse to replace the scan that was read, or to put a prediction over another file's ground truth."""
+    advice = "Choose another name, or ask to overwrite it"
     if not path.is_file():
+        if draft.target.name == "KITTI" and field and (labels := path.with_suffix(".label")).exists():
+            raise FileError(labels, f"holds the labels of another scan. {advice}")
         return
     if cloud.path is not None and cloud.path.is_file() and path.samefile(cloud.path):
-        raise FileError(path, "is the scan that was read. Choose another name, or ask to overwrite it")
-    if not predicted:
+        raise FileError(path, f"is the scan that was read. {advice}")
+    if field is None or not legend_of(draft.cloud, field).predicted:
         return
     try:
         old = read_cloud(path, saved=False)
     except FileError:
         return
     truth = old.truth()
-    if truth is None or is_blank(old.label_field or "", truth):
+    if truth is None or old.labels is None or is_blank(old.label_field or "", truth):
         return
-    ours = [values for values in (cloud.labels, *label_fields(cloud).values()) if values is not None]
-    if old.shape is None and not any(
-        values.shape == truth.shape and np.array_equal(as_ids(values)[0], old.labels) for values in ours
-    ):
-        raise FileError(path, f"holds ground truth, in {old.label_field}. Choose another name, or ask to overwrite it")
-
-
-def annotation_of(cloud: Cloud) -> Annotation:
-    """What must be said about a prepared cloud for it to open again as it is."""
-    legends = {name: legend for name, legend in cloud.legends.items() if legend != Legend()}
-    chosen = cloud.label_field
-    if chosen and (legend_of(cloud, chosen).predicted or (not legends and find_label_field(cloud) == chosen)):
-        chosen = None
-    annotation = Annotation(legends, chosen, cloud.category, crs=cloud.source.crs)
-    return replace(annotation, up=cloud.up) if annotation != Annotation() else annotation
-
-
-def _write(path: Path, draft: Draft, progress: Progress) -> tuple[Path, ...]:
-    cloud, target, notes = draft.cloud, draft.target, draft.notes
-    if path.is_dir():
-        raise FormatError("is a folder. Give the name of a file")
-    annotation = annotation_of(cloud)
-    if target.name in ("LAS", "E57"):
-        annotation.crs = None
-    comments = tuple(line for comment in cloud.source.comments for line in comment.splitlines() or [""])
-    commented = replace(cloud, source=replace(cloud.source, comments=(*comments, *annotation.to_comments())))
-    paths = [path]
-    # Every file is complete before any replaces an old one, and the scan's own file comes last.
-    with ExitStack() as files:
-
-        def beside(other: Path) -> Path:
-            paths.append(other)
-            return files.enter_context(atomic_path(other))
-
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise FormatError(f"cannot be written: {error.strerror}") from error
-        scan = files.enter_context(atomic_path(path))
-        stored: Stored = target.load().write(scan, commented, progress)
-        notes += stored.notes
-        left = {name: values for name, values in cloud.fields.items() if name not in stored.fields}
-        faces = None if stored.faces else cloud.faces
-        if target.name == "KITTI" and (name := cloud.label_field):
-            labels = as_ids(cloud.fields[name])[0]
-            if labels.min() >= 0 and labels.max() < 1 << 16:
-                label_files.write_kitti_labels(beside(path.with_suffix(".label")), labels, left.get("instance"))
-                if name == "semantic":
-                    left = {other: values for other, values in left.items() if other not in (name, "instance")}
-        if left or faces is not None:
-            xyz = read_points(scan, Request()).xyz
-            companions.write_fields(beside(companions.fields_path(path)), left, faces, xyz)
-            what = ", ".join([*left, *(["faces"] if faces is not None else [])])
-            notes.append(f"{target.name} cannot hold {what}: see {paths[-1].name}, which opens with the scan.")
-        if not stored.names and not all(map(is_unnamed, stored.fields)):
-            annotation.columns = list(stored.fields)
-        if not stored.comments and annotation != Annotation():
-            beside(companions.annotation_path(path)).write_text(annotation.to_json(indent=1) + "\n")
-    for stale in {companions.fields_path(path), companions.annotation_path(path)} - set(paths):
-        stale.unlink(missing_ok=True)
-    if comments and not (stored.comments or stored.kept_comments):
-        notes.append(f"The comments are left out, as a {path.suffix} file has no place for them.")
-    if cloud.source.arrays and not stored.arrays:
-        notes.append(f"{target.name} cannot hold arrays that are not per point: {', '.join(cloud.source.arrays)}.")
-    return tuple(paths)
+    kept = (
+        values for values in draft.cloud.fields.values() if values.ndim == 1 and values.dtype.kind in "iufbU"
+    )
+    if draft.target.name == "STL" and cloud.faces is not None:
+        kept = (values[cloud.faces.reshape(-1)] for values in kept)
+    if not any(np.array_equal(as_ids(values)[0], old.labels) for values in kept):
+        raise FileError(path, f"holds ground truth, in {old.label_field}. {advice}")
