@@ -8,6 +8,7 @@ import numpy as np
 from ibt_core.errors import IbtError
 from ibt_core.geometry.frame import Frame, chunks, principal_frame, snap
 from ibt_core.geometry.strays import WILD_GAP, reach
+from ibt_core.progress import Progress, no_progress
 
 POOL_SIZE = 32768
 # No plane or lattice that lies along the principal axes is square to this direction.
@@ -25,7 +26,7 @@ class Pool(NamedTuple):
     """The principal frame of the whole scan."""
 
 
-def draw_pool(xyz: np.ndarray) -> Pool:
+def draw_pool(xyz: np.ndarray, progress: Progress = no_progress) -> Pool:
     """At most `POOL_SIZE` of (N, 3) points, each as likely as any other. Memory does not grow with N."""
     rows = _lowest_keys(xyz, _hash_of_bits)
     if not len(rows):
@@ -38,6 +39,7 @@ def draw_pool(xyz: np.ndarray) -> Pool:
     source = xyz[rows] if complete else xyz
 
     def tame_blocks() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        progress(0.05, "Finding the scan's axes")
         for chunk in chunks(len(source)):
             points = ball.columns(source[chunk])
             inside = _inside(points)
@@ -55,6 +57,7 @@ def draw_pool(xyz: np.ndarray) -> Pool:
             depth = np.einsum("a,an->n", across_slices, points) - across_slices @ principal.origin + 0.5
             return np.where(_inside(points), depth - np.floor(depth), np.nan)
 
+    progress(0.08, "Sampling the scan")
     rows = rows[_inside(ball.columns(source))] if complete else _lowest_keys(xyz, depth_in_slice)
     points = snap(frame.apply(xyz[rows]))
     order = np.lexsort(points.T[::-1])

@@ -12,6 +12,7 @@ from ibt_core.geometry.frame import Frame, principal_frame, snap, upright_axes
 from ibt_core.geometry.pool import draw_pool
 from ibt_core.geometry.sampling import area_weights, even_sample, sample_surface
 from ibt_core.geometry.strays import find_strays
+from ibt_core.progress import Progress, no_progress
 
 _MESH_SAMPLES = 16384
 _DENSITY_NEIGHBOURS = 13
@@ -54,12 +55,13 @@ def prepare_scan(
     faces: np.ndarray | None = None,
     up: str | None = None,
     thin: bool = True,
+    progress: Progress = no_progress,
 ) -> Prepared:
     """Prepare (N, 3) points, or the mesh of (F, 3) `faces`. `up` is the scan's up axis, if known.
 
     Without `thin`, points are only framed: none counts as a stray, and all weigh the same.
     """
-    pool = draw_pool(xyz)
+    pool = draw_pool(xyz, progress)
     if len(pool.rows) < 2:
         raise IbtError("All of the scan's points are in one place, so it has no shape.")
     surface = None if faces is None else sample_surface(xyz, np.asarray(faces), pool.frame, _MESH_SAMPLES)

@@ -87,8 +87,8 @@ def benchmark(
             f"predict, {size:,} points", _path(model), *measure(partial(model.predict, xyz), repeats)
         )
         if size <= _BASE_POINTS:
-            work = partial(model.decode, model.encode(xyz))
-            yield Timing(f"change category, {size:,} points", _path(model), *measure(work, repeats))
+            decode = partial(model.decode, model.encode(xyz))
+            yield Timing(f"change category, {size:,} points", _path(model), *measure(decode, repeats))
             yield Timing(
                 f"inspect, {size:,} points",
                 f"{model.device}, float32",

@@ -44,7 +44,7 @@ def watch_pass(
             xyz, neighbours=around, forced_gates=runner.tensor(forced_gates), watch=layers.append
         )
         return Passes(*map(to_numpy, runner.heads(features))), {
-            "neighbours": around.index.gather(2, around.distance.argsort(dim=2))[0].int().cpu().numpy(),
+            "neighbours": around.rows.gather(2, around.distance.argsort(dim=2))[0].int().cpu().numpy(),
             "edges": tuple(EdgeArrays(*map(to_numpy, layer.edges)) for layer in layers if layer.edges),
             "gates": _first_clouds(layer.gates for layer in layers),
             "queries": _first_clouds(layer.query for layer in layers),

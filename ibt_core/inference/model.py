@@ -109,7 +109,9 @@ class Model:
         if as_given and len(xyz) > MOST_POINTS_IN_A_PASS:
             raise IbtError(f"One pass takes at most {MOST_POINTS_IN_A_PASS:,} points, not {len(xyz):,}.")
         progress(0.0, "Sampling the scan")
-        prepared = prepare_scan(xyz, preparation, faces=None if as_given else faces, up=up, thin=not as_given)
+        prepared = prepare_scan(
+            xyz, preparation, faces=None if as_given else faces, up=up, thin=not as_given, progress=progress
+        )
         points, votes = (POOL_SIZE, 1) if as_given else (preparation.points, votes)
         seen, passes = run_votes(self.runner, self.card, prepared, points, votes, progress)
         progress(0.9, "Labelling every point")
@@ -161,7 +163,7 @@ class Model:
         xyz, preparation = as_xyz(xyz), self.card.preparation
         progress(0.0, "Sampling the scan")
         if prepare:
-            prepared = prepare_scan(xyz, preparation, faces=faces, up=up)
+            prepared = prepare_scan(xyz, preparation, faces=faces, up=up, progress=progress)
             sample = prepared.sample(preparation.points, 0, preparation.votes)
             points, frame = prepared.points[sample], prepared.frame
             rows = None if prepared.rows is None else prepared.rows[sample]

@@ -56,7 +56,7 @@ def pool_in_chunks(terms: EdgeTerms, neighbours: Neighbours) -> Tensor:
 
 def _pool(terms: EdgeTerms, neighbours: Neighbours, *, shift: bool) -> tuple[Tensor, Tensor]:
     """The pooled features, and the (R, C) denominators of the softmax."""
-    index, distance = neighbours.index.flatten(0, 1), neighbours.distance.flatten(0, 1)
+    index, distance = neighbours.rows.flatten(0, 1), neighbours.distance.flatten(0, 1)
     rows, k = index.shape
     step = min(rows, max(1, (_CPU_EDGES if index.is_cpu else _GPU_EDGES) // k))
     score = (terms.score.float() * math.log2(math.e)).to(

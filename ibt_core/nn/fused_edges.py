@@ -75,7 +75,7 @@ def pool_fused(terms: EdgeTerms, neighbours: Neighbours) -> Tensor:
         *inputs,
         pooled,
         rows,
-        neighbours.index.shape[-1],
+        neighbours.rows.shape[-1],
         len(terms.mix),
         width,
         block,

@@ -97,7 +97,7 @@ class IBTLayer(nn.Module):
         config = self.config
         position = self.position if config.position_encoding else None
         score = self.score if config.attention_pooling else None
-        within_cloud = neighbours.index % xyz.shape[1]
+        within_cloud = neighbours.rows % xyz.shape[1]
         return edge_stage(xyz, f, within_cloud, position, self.edge, score, config.max_pooling)
 
     def _edge_terms(self, xyz: Tensor, f: Tensor) -> EdgeTerms:

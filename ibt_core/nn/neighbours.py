@@ -9,7 +9,7 @@ _ROWS_AT_A_TIME = 2048
 
 
 class Neighbours(NamedTuple):
-    index: Tensor
+    rows: Tensor
     """(B, N, k) int64 rows of the batch flattened to (B * N, ...), the point itself included, in no order."""
     distance: Tensor
     """(B, N, k) float32."""

@@ -145,7 +145,7 @@ def test_bad_input_is_refused_with_its_cause(small, xyz, options, message):
 def test_progress_rises_and_can_cancel(small, chair):
     steps = []
     expected = small.predict(chair.xyz, votes=3, progress=lambda fraction, _: steps.append(fraction))
-    assert len(steps) == 5 and steps == sorted(steps)
+    assert len(steps) >= 5 and steps == sorted(steps)
     with pytest.raises(ZeroDivisionError):
         small.predict(chair.xyz, progress=lambda fraction, _: 1 / (fraction < 0.4))
     assert np.array_equal(small.predict(chair.xyz, votes=3).confidence, expected.confidence)

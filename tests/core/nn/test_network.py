@@ -107,7 +107,7 @@ def test_neighbours_are_the_nearest_within_each_cloud():
         find_neighbours(xyz, 5),
         torch.cdist(xyz.double(), xyz.double()).topk(5, largest=False),
     )
-    assert torch.equal(found.index.sort().values, index.sort().values + 50 * torch.arange(3)[:, None, None])
+    assert torch.equal(found.rows.sort().values, index.sort().values + 50 * torch.arange(3)[:, None, None])
     assert error(found.distance.sort().values, distance) < 1e-6
 
 
