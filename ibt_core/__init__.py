@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from ibt_core.inference import available_devices as available_devices
     from ibt_core.inference import evaluate as evaluate
     from ibt_core.inference import load_model as load_model
+    from ibt_core.inference.evaluation import score_scans as score_scans
+    from ibt_core.inference.evaluation import worst_strips as worst_strips
     from ibt_core.io import read_cloud as read_cloud
     from ibt_core.io import write_cloud as write_cloud
     from ibt_core.training import train as train
@@ -23,7 +25,9 @@ _HOMES = {
     "load_model": "inference",
     "open_dataset": "datasets",
     "read_cloud": "io",
+    "score_scans": "inference.evaluation",
     "train": "training",
+    "worst_strips": "inference.evaluation",
     "write_cloud": "io",
 }
 __all__ = list(_HOMES)

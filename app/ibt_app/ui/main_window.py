@@ -48,7 +48,7 @@ class MainWindow(QMainWindow):
             studio,
             {"parts": self.parts, "compare": self.compare, "inspect": self.inspect, "label": self.label},
         )
-        self.scans, self.training = ScanListDock(studio), TrainingDock(studio)
+        self.scans, self.training = ScanListDock(studio, self.compare.evaluator), TrainingDock(studio)
         self.start = StartScreen(studio.actions)
         self.files, self.exporter = FileMenu(studio, self.start), Exporter(studio, self.modes)
         self.model_bar = ModelBar(studio, self.viewing)

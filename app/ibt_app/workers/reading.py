@@ -52,7 +52,11 @@ class _Preview:
 
 def read_scan(link: Link, source: Source) -> tuple[Cloud, DisplayPoints]:
     cloud = source.dataset.read(
-        source.scan, label_field=source.label_field, xyz_columns=source.xyz_columns, progress=link.progress
+        source.scan,
+        label_field=source.label_field,
+        xyz_columns=source.xyz_columns,
+        progress=link.progress,
+        preview=_Preview(link),
     )
     return cloud, prepare_display(cloud)
 

@@ -27,12 +27,13 @@ class StartScreen(QFrame):
 
     def __init__(self, actions: Actions) -> None:
         super().__init__()
+        self.setMinimumSize(320, 200)  # It shares its place with the 3D view, which docks may squeeze.
         self.setObjectName("start")
         logo = QLabel()
         logo.setPixmap(application_icon().pixmap(56, 56))
         self.samples = {name: self._sample_button(name) for name in _SAMPLES}
         self._recent_heading, self._recent = label("Recent", "heading"), _centred()
-        layout = column(self, margin=24)
+        layout = column(self, margin=8)
         layout.addStretch(2)
         for row, space in (
             (_centred(logo), 2),
@@ -75,7 +76,7 @@ class StartScreen(QFrame):
         tile = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         tile.setText(text)
         tile.setIconSize(QSize(34, 34))
-        tile.setFixedWidth(112)
+        tile.setFixedWidth(104)
         set_icon(tile, glyph)
         tile.clicked.connect(lambda: self.sample_chosen.emit(name))
         return tile
