@@ -20,6 +20,8 @@ class Legend:
     category: str | None = None
     origins: str | None = None
     """The field that holds each label's `Origin`, where some are reviewed and some are not."""
+    confidence: str | None = None
+    """The field that holds each label's confidence."""
 
 
 class PredictedLabels(np.ndarray):

@@ -73,6 +73,7 @@ def _from_plain(plain: dict[str, Any]) -> Annotation:
             bool(legend.get("predicted")),
             _text(legend.get("category")),
             _text(legend.get("origins")),
+            _text(legend.get("confidence")),
         )
         for name, legend in plain.get("legends", {}).items()
     }

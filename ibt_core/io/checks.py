@@ -55,7 +55,7 @@ def blaming(path: Path, kind: str) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
         raise FileError(path, f"cannot be read: {error.strerror}") from error
     except (ValueError, TypeError, LookupError, OverflowError, EOFError, OSError) as error:
-        raise FileError(path, f"is damaged or is not {kind} ({first_line(error)})") from error
+        raise FileError(path, f"is cut off, damaged or not {kind} ({first_line(error)})") from error
 
 
 def first_line(error: BaseException) -> str:

@@ -10,11 +10,12 @@ import numpy as np
 
 from ibt_core.cloud import Cloud
 from ibt_core.io import arrays
-from ibt_core.io.checks import FormatError, first_line
+from ibt_core.io.checks import FormatError, check_array, first_line
 from ibt_core.io.formats import Request, Stored
 from ibt_core.progress import Progress
 
 _COMMENTS = "ibt-comments"
+_SMALL_BYTES = 1 << 26
 
 
 @contextmanager
@@ -32,12 +33,21 @@ def _open(path: Path) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
                 and not (member.external or member.is_virtual)
                 and not (member.dtype.hasobject and h5py.check_string_dtype(member.dtype) is None)
             }
+            for name, dataset in datasets.items():
+                _check_filled(name, dataset)
             yield (
                 datasets,
                 {name: member for name, member in members.items() if isinstance(member, h5py.Group)},
             )
     except RuntimeError as error:
         raise FormatError(f"is damaged ({first_line(error)})") from error
+
+
+def _check_filled(name: str, dataset: Any) -> None:
+    """A dataset that was declared and never written takes no room in the file, and reads as zeros."""
+    if dataset.nbytes > _SMALL_BYTES and not dataset.id.get_storage_size():
+        check_array(name, dataset.shape, dataset.dtype.itemsize)
+        raise FormatError(f"its dataset {name} promises {dataset.size:,} values, but holds none")
 
 
 def count(path: Path) -> int:

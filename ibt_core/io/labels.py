@@ -33,7 +33,7 @@ _LABEL_NAMES = tuple(
         r"(instances?|inst|ins)(labels?|ids?|gt)?",
     )
 )
-_PREDICTED = re.compile(r"(pred|preds|predicted|predictions?)(labels?|class|parts?)?\d*")
+_PREDICTED = re.compile(r"(pred|preds|predicted|predictions?)(labels?|class|parts?)?\d*|modellabel\d*")
 _MEASURES = re.compile(
     r".*(intens|reflect|remission|amplitude|time|return|angle|flag|ring|channel|index|source|userdata|scandirection"
     r"|flightline|curvature|confidence|origin|normal|colou?r|temperature|valid|count|quality|range|distance).*"

@@ -45,6 +45,8 @@ def las_name(name: str, values: np.ndarray, legacy: bool) -> str:
     for standard in _LEGACY if legacy else _MODERN:
         if plain_name(standard) == plain_name(name) and fits(standard, values, legacy):
             return standard
-    name = name.encode()[:28].decode(errors="ignore")  # Of 32 bytes, some are left to tell like names apart.
+    name = (
+        name.replace(":", "_").encode()[:28].decode(errors="ignore")
+    )  # Of 32 bytes, some are left to tell like names apart.
     taken = name in _LEGACY or name in _MODERN or name in ("bit_fields", "raw_classification")
     return name.capitalize() if taken else name

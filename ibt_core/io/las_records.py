@@ -19,6 +19,7 @@ _RECORD = struct.Struct("<2x16sHH32x")
 _EXTENDED_RECORD = struct.Struct("<2x16sHQ32x")
 _WKT, _GEO_KEYS, _WAVEFORMS = ("LASF_Projection", 2112), ("LASF_Projection", 34735), ("LASF_Spec", 65535)
 _WAVEFORMS_AT, _EXTENDED_AT = 227, 235
+_DATE = slice(90, 94)
 _LARGEST_KEPT = 1 << 24
 
 
@@ -92,6 +93,9 @@ def append_extended_records(path: Path, cloud: Cloud) -> None:
     records = cloud.source.own.get("extended", ())
     with path.open("rb+") as stream:
         minor_version = stream.read(26)[25]
+        if "header" in cloud.source.own:
+            stream.seek(_DATE.start)  # laspy puts today in place of a date that is not set.
+            stream.write(cloud.source.own["header"][_DATE])
         first, waveforms = stream.seek(0, 2), 0
         for kept, at, length, is_waveform in records:
             waveforms = stream.tell() if is_waveform else waveforms

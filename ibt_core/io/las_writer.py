@@ -145,8 +145,12 @@ def _declare(header: Any, fields: Columns, legacy: bool) -> Columns:
         elif (cast := storable(values, _TYPES)) is not None and len(held) < _MOST_EXTRA_FIELDS:
             held[name] = cast
             header.add_extra_dim(laspy.ExtraBytesParams(name, np.dtype((cast.dtype, cast.shape[1:]))))
-    # laspy describes all extra bytes anew, without their no-data values.
-    for record in header.vlrs.get("ExtraBytesVlr"):
+    # laspy describes all extra bytes anew, without their no-data values, and would give each the range of its
+    # first point alone. As plain bytes, the record is left as we make it.
+    for record in header.vlrs.extract("ExtraBytesVlr"):
         items = record.extra_bytes_structs
-        items[:] = [item if item.format_name() in gone else described.get(item.name, item) for item in items]
+        for item in (item for item in items if item.data_type):
+            item.options &= ~(item.MIN_BIT_MASK | item.MAX_BIT_MASK)
+        data = b"".join(bytes(i if i.format_name() in gone else described.get(i.name, i)) for i in items)
+        header.vlrs.append(laspy.VLR(record.user_id, record.record_id, record.description, data))
     return held

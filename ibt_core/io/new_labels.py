@@ -15,6 +15,9 @@ from ibt_core.io.saved_labels import count_labels
 from ibt_core.io.translation import colour_columns, storable_columns
 from ibt_core.parts import UNLABELLED, Origin, Part, label_colours, part_colour
 
+# Not "prediction": CloudCompare takes any name with "red" in it for the red channel.
+_PREDICTION = "model_label"
+
 
 @dataclass
 class Draft:
@@ -58,12 +61,12 @@ class Draft:
             if legend.category:
                 cloud.legends[own] = replace(legend_of(cloud, own), category=legend.category)
             return own
-        name = self._existing(wanted or "prediction")
+        name = self._existing(wanted or _PREDICTION)
         if name and (wanted or (legend.predicted and legend_of(cloud, name).predicted)):
             self._replace(name, labels, legend)
         else:
             name = self.add(
-                wanted or self.target.prefix + ("prediction" if legend.predicted else "label"), labels
+                wanted or self.target.prefix + (_PREDICTION if legend.predicted else "label"), labels
             )
         if origins is not None:
             legend = replace(legend, origins=self.add(f"{name}_origin", origins.astype(np.uint8)))
@@ -74,8 +77,10 @@ class Draft:
             cloud.label_field = name
         return name
 
-    def put_confidence(self, confidence: np.ndarray) -> None:
-        self.add(f"{self.target.prefix}confidence", np.asarray(confidence, np.float32))
+    def put_confidence(self, confidence: np.ndarray, labels: str | None) -> None:
+        name = self.add(f"{self.target.prefix}confidence", np.asarray(confidence, np.float32))
+        if labels:
+            self.cloud.legends[labels] = replace(legend_of(self.cloud, labels), confidence=name)
 
     def put_colours(self, labels: np.ndarray, parts: tuple[Part, ...]) -> None:
         """Colour the points by part. The scan's own colours move to `original_red` and so on."""
@@ -85,12 +90,13 @@ class Draft:
         fields = self.cloud.fields
         old = [name for name in colour_fields(fields) if not plain_name(name).startswith("fdc")]
         old += [name for name in new if name in fields and name not in old]
-        if old and not any(name.startswith("original_") for name in fields):
-            moved = [self.add(f"original_{name}", fields[name]) for name in old]
-            self.notes.append(f"The scan's own colours are now in {', '.join(moved)}.")
+        originals = {name: fields[name] for name in old}
         for name in set(old) - new.keys():
             del fields[name]
         fields |= new
+        if old and not any(name.startswith("original_") for name in fields):
+            moved = [self.add(f"original_{name}", values) for name, values in originals.items()]
+            self.notes.append(f"The scan's own colours are now in {', '.join(moved)}.")
         self.painted = True
 
     def _checked(self, labels: np.ndarray) -> np.ndarray:
@@ -141,9 +147,7 @@ class Draft:
             raise FormatError(f"cannot be written: the field {name} has several values for each point")
         if old_legend.predicted:
             self.notes.append(f"The earlier prediction in {name} is replaced.")
-            order, confidence = list(cloud.fields), f"{self.target.prefix}confidence"
-            if order[order.index(name) + 1 :][:1] == [confidence]:
-                del cloud.fields[confidence]
+            cloud.fields.pop(old_legend.confidence or "", None)
         elif legend.predicted and not is_blank(name, old):
             kept = self.add(f"{name}_truth", old)
             parts = cloud.parts if cloud.label_field == name else old_legend.parts

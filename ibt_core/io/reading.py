@@ -69,12 +69,12 @@ def read_cloud(
 def read_points(path: Path, request: Request) -> Cloud:
     """What the file itself holds, with no labels chosen."""
     entry = _checked_format(path)
-    with blaming(path, f"a {entry.name} file"):
+    with blaming(path, f"a valid {entry.name} file"):
         if request.shape and not entry.holds_shapes:
             raise FormatError(f"holds one shape, so it has no shape {request.shape}")
         cloud: Cloud = entry.load().read(path, request)
         if request.xyz_columns is not None and not cloud.source.axes_chosen:
-            raise FormatError(f"is a {entry.name} file, in which x, y and z cannot be chosen")
+            raise FormatError(f"x, y and z cannot be chosen in the format {entry.name}")
         if not len(cloud.xyz):
             raise FormatError("holds no points")
         if not (np.isfinite(cloud.xyz[0]).all() or np.isfinite(cloud.xyz).all(axis=1).any()):
@@ -91,7 +91,7 @@ def count_shapes(path: str | os.PathLike[str]) -> int:
     if path.suffix.lower() in label_files.SUFFIXES or not format_of(path).holds_shapes:
         return 1
     entry = _checked_format(path)
-    with blaming(path, f"a {entry.name} file"):
+    with blaming(path, f"a valid {entry.name} file"):
         return int(entry.load().count(path))
 
 
@@ -119,11 +119,8 @@ def _labelled(path: Path, count: int) -> Cloud:
         try:
             cloud = read_cloud(path)
             predictions = [name for name in label_fields(cloud) if legend_of(cloud, name).predicted]
-            return (
-                with_labels(cloud, predictions[-1])
-                if predictions and cloud.label_field in cloud.fields
-                else cloud
-            )
+            unsaved = cloud.label_field in label_fields(cloud)
+            return with_labels(cloud, predictions[-1]) if predictions and unsaved else cloud
         except FileError as error:
             scan_error = error
     try:

@@ -26,7 +26,8 @@ _ARRAYS = ("NPY", "NPZ", "HDF5")
 
 def is_native(cloud: Cloud, target: Format) -> bool:
     """Whether the cloud can be written as its own file was laid out."""
-    return cloud.source.format == target.name and not cloud.source.axes_chosen
+    alike = cloud.source.format == target.name or {cloud.source.format, target.name} == {"NPZ", "HDF5"}
+    return alike and not cloud.source.axes_chosen
 
 
 def storable_columns(name: str, values: np.ndarray, cloud: Cloud, target: Format) -> Columns:
@@ -90,7 +91,9 @@ def translated(cloud: Cloud, target: Format) -> Cloud:
             renamed.setdefault(name, new_name)
     result.label_field = renamed.get(cloud.label_field or "")
     result.legends = {
-        renamed[name]: replace(legend, origins=renamed.get(legend.origins or ""))
+        renamed[name]: replace(
+            legend, origins=renamed.get(legend.origins or ""), confidence=renamed.get(legend.confidence or "")
+        )
         for name, legend in legends.items()
         if name in renamed
     }
@@ -114,8 +117,12 @@ def _source(source: Source, target: Format, native: bool, nameless: bool) -> Sou
 def _conventions(cloud: Cloud, target: Format) -> dict[str, Columns]:
     """What takes the place of each field that the target names or packs in its own way."""
     changes = _colours(cloud.fields, target) | _normals(cloud.fields, target)
-    if cloud.label_field in cloud.fields and is_unnamed(cloud.label_field):
-        changes[cloud.label_field] = {f"{target.prefix}label": cloud.fields[cloud.label_field]}
+    for name in {cloud.label_field, *cloud.legends} & cloud.fields.keys():
+        if name == cloud.label_field and is_unnamed(name):
+            changes[name] = {f"{target.prefix}label": cloud.fields[name]}
+        # Lidar tools look for the classification under just that name.
+        elif not name.startswith(target.prefix) and name.lower() != "classification":
+            changes[name] = {target.prefix + name: cloud.fields[name]}
     return changes
 
 

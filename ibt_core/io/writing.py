@@ -133,7 +133,7 @@ def _prepare(path: Path, cloud: Cloud, new: Labelling) -> tuple[Draft, str | Non
     elif new.category:
         draft.cloud.category = new.category
     if new.confidence is not None:
-        draft.put_confidence(new.confidence)
+        draft.put_confidence(new.confidence, name)
     if new.colours and name:
         parts = legend_of(draft.cloud, name).parts or (cloud.parts if new.labels is None else ())
         draft.put_colours(as_ids(draft.cloud.fields[name])[0], parts)
