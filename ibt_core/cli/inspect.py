@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ibt_core.cli.console import err, out, print_json, progress_bar, warn
+from ibt_core.cli.reading import AS_FOUND, Reading
 from ibt_core.cloud import Cloud
 from ibt_core.config import LAYERS, WIDTH
 from ibt_core.datasets import open_dataset
@@ -36,9 +37,9 @@ def inspect(
     model: str = DEFAULT_MODEL,
     category: str | None = None,
     up: str | None = None,
-    shape: int = 0,
     device: str = "auto",
     json: bool = False,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Show what each layer does with a scan: attention, pooling scores and gates. All numbers count from 0.
 
@@ -64,8 +65,6 @@ def inspect(
         The category whose parts are wanted. By default the scan's own, else the detected one.
     up
         The scan's up axis, for the upright models: x, y, z, -x, -y or -z.
-    shape
-        Which shape of a file of many.
     device
         auto, cpu, cuda or mps.
     json
@@ -80,11 +79,12 @@ def inspect(
     if file.is_dir():
         raise FileError(file, "is a folder. Inspect one scan at a time")
     dataset = open_dataset(file)
+    scan = dataset.scans[within(reading.shape or 0, len(dataset.scans), "shape")]
 
     from ibt_core.inference import load_model
 
     with progress_bar() as progress:
-        cloud = dataset.read(dataset.scans[within(shape, len(dataset.scans), "shape")], progress=progress)
+        cloud = dataset.read(scan, progress=progress, **reading.options())
         loaded = load_model(model, device)
         try:
             category = category or known_category(card, cloud)
