@@ -7,16 +7,15 @@ are exact, yet come from sums over points, so no (B, N, k, C) tensor is ever mad
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-if TYPE_CHECKING:
-    from ibt_core.nn.layers import Unit
+from ibt_core.nn.neighbours import Neighbours
+from ibt_core.nn.unit import SLOPE, Unit
 
-_SLOPE = 0.2
 # A CPU's chunk stays in its cache. A GPU's is large enough to hide the cost of launching kernels.
 _CPU_CHUNK_EDGES = 4096
 _GPU_CHUNK_EDGES = 1 << 19
@@ -55,7 +54,7 @@ class _Graph:
         """(n * k, C): eq. 1, from the (2, P, C) terms of an edge's two ends and the weight of its length."""
         encoded = self.gather(terms[1], rows).view(*self.neighbours[rows].shape, -1)
         encoded.add_(terms[0, rows, None]).addcmul_(self.distances[rows, :, None], length)
-        return functional.leaky_relu_(encoded, _SLOPE).flatten(0, 1).to(self.dtype)
+        return functional.leaky_relu_(encoded, SLOPE).flatten(0, 1).to(self.dtype)
 
     def encode_backward(
         self, d_terms: Tensor, d_length: Tensor, rows: slice, encoded: Tensor, d_encoded: Tensor
@@ -67,7 +66,7 @@ class _Graph:
 
 
 def _through_leaky_relu(gradient: Tensor, output: Tensor) -> Tensor:
-    return torch.ops.aten.leaky_relu_backward.grad_input(gradient, output, _SLOPE, True, grad_input=gradient)
+    return torch.ops.aten.leaky_relu_backward.grad_input(gradient, output, SLOPE, True, grad_input=gradient)
 
 
 class _EncodingSums(torch.autograd.Function):
@@ -107,7 +106,7 @@ class _Pooling(torch.autograd.Function):
         if mix is not None:
             encoded = graph.encode(terms, length, rows)
             hidden.addmm_(encoded, mix.T)
-        hidden = functional.leaky_relu_(hidden, _SLOPE).view(*graph.neighbours[rows].shape, -1)
+        hidden = functional.leaky_relu_(hidden, SLOPE).view(*graph.neighbours[rows].shape, -1)
         if score is not None:
             # exp2 takes half the time of exp, and its factor is free here.
             attention = hidden @ (score.T * math.log2(math.e))
@@ -207,27 +206,28 @@ def _folded(norm: Any, edges: int, moments: Callable[[], Moments]) -> tuple[Tens
 def edge_stage(
     xyz: Tensor,
     features: Tensor,
-    neighbours: Tensor,
-    position: "Unit | None",
-    edge: "Unit",
+    neighbours: Neighbours,
+    position: Unit | None,
+    edge: Unit,
     score: nn.Linear | None,
     max_pooling: bool,
 ) -> Tensor:
-    """The (B, N, C or 2C) input of eq. 4, from (B, N, 3) points, (B, N, C) features and (B, N, k) neighbours.
+    """The (B, N, C or 2C) input of eq. 4, from (B, N, 3) points and their (B, N, C) features.
 
     `position` is None without position encoding, and `score` without attention pooling. No gradient
     reaches `xyz`.
     """
-    batch, count, _ = neighbours.shape
+    if isinstance(neighbours, Tensor):  # TEMPORARY
+        rows = neighbours + torch.arange(len(xyz))[:, None, None] * xyz.shape[1]
+        neighbours = Neighbours(rows, (xyz.flatten(0, 1)[rows] - xyz[:, :, None]).norm(dim=3).detach())
+    batch, count, _ = xyz.shape
     kind = xyz.device.type
     dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
     with torch.autocast(kind, enabled=False):
         xyz, features = xyz.detach().flatten(0, 1), features.flatten(0, 1).float()
-        starts = torch.arange(0, batch * count, count, device=xyz.device)
-        neighbours = (neighbours + starts[:, None, None]).flatten(0, 1)
-        graph = _Graph(neighbours, (functional.embedding(neighbours, xyz) - xyz[:, None]).norm(dim=2), dtype)
-        edges, width = neighbours.numel(), features.shape[1]
-        degree = xyz.new_zeros(len(xyz)).index_add_(0, neighbours.flatten(), xyz.new_ones(edges))
+        graph = _Graph(neighbours.rows.flatten(0, 1), neighbours.distance.flatten(0, 1), dtype)
+        edges, width = graph.neighbours.numel(), features.shape[1]
+        degree = xyz.new_zeros(len(xyz)).index_add_(0, graph.neighbours.flatten(), xyz.new_ones(edges))
 
         terms = length = mix = None
         if position is not None:

@@ -1,7 +1,8 @@
 """What a running job tells whoever listens. Plain data, so that it can cross to the window's process."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 
 import numpy as np
 
@@ -18,6 +19,11 @@ class Note:
 
     text: str
     warning: bool = False
+    time: datetime = field(default_factory=datetime.now)
+
+    @property
+    def line(self) -> str:
+        return f"{self.time:%H:%M:%S}  {self.text}"
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Prelabelled:
 
 
 def prelabel(model: "Model", dataset: Dataset, progress: Progress = no_progress) -> Prelabelled:
-    """Save predictions, marked as unreviewed, beside the scans. Only earlier predictions are ever replaced."""
+    """Save predictions, marked as unreviewed, beside the scans. Only earlier predictions are replaced."""
     outcome = Prelabelled()
     for place, scan in enumerate(dataset.scans):
         progress(place / len(dataset.scans), "Pre-labelling")

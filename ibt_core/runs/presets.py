@@ -31,10 +31,11 @@ _RECIPES: dict[str, dict[str, Any]] = {
         "minutes": 3.0, "learning_rate": 1e-3, "momentum": 0.9, "dropout": 0.0, "batch_size": 16, "votes": 4,
         "views": 0.0, "strays": 0.0,
     },
-    "fine-tune parts": {"iou_weight": 1.0, "bend": 0.1},
+    "fine-tune parts": {"learning_rate": 2.5e-3, "smoothing": 0.02, "iou_weight": 1.0, "bend": 0.1},
     "fine-tune classes": {"dropout": 0.3, "smoothing": 0.1},
-    "fine-tune cpu parts": {"points": 512, "k": 20, "batch_size": 4, "votes": 8, "frozen_norm": 0.5},
-    "fine-tune cpu classes": {"points": 256, "k": 12, "votes": 8},
+    "fine-tune cpu": {"votes": 8, "frozen_norm": 0.5, "muon_block": 32},
+    "fine-tune cpu parts": {"points": 512, "k": 16, "batch_size": 3},
+    "fine-tune cpu classes": {"points": 256, "k": 12},
     "paper": {
         "epochs": 250, "optimiser": "sgd", "learning_rate": 0.1, "momentum": 0.9, "weight_decay": 1e-4,
         "schedule": "cosine", "smoothing": 0.2, "dropout": 0.5, "iou_weight": 0.0, "category_weight": 0.0,
@@ -75,7 +76,8 @@ def choose_settings(dataset: Dataset, task: str, machine: Machine, choices: Choi
 
     if dataset.benchmark and settings.minutes and not machine.gpu:
         # Reading scans that a short run will never reach would take longer than the run.
-        reached = int(2 * 60 * settings.minutes * scans_per_second(settings, machine, measured=False))
+        # The recipe's usual speed decides, so that its ablations all read the same scans.
+        reached = int(2 * 60 * settings.minutes * scans_per_second(usual, machine, measured=False))
         if reached < len(dataset.scans) // 2:
             values["max_scans"] = max(round(reached, -2), 100)
     return Settings(**with_choices(values, choices))

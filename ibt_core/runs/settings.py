@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
-from ibt_core.config import UP_AXES
+from ibt_core.config import MOST_POINTS_IN_A_PASS, MOST_VOTES, UP_AXES
 from ibt_core.errors import IbtError
 
 Choices = Mapping[str, Any]
@@ -82,9 +82,9 @@ class Settings:
         0.3, "Data", "Category balance", "A scan's weight is (size of its category) ^ -balance.", 0, 1)
     seed: int = _setting(0, "Data", "Seed", "Decides the split, new weights and every batch.", 0, 2**31 - 1)
 
-    points: int = _setting(1024, "Network", "Points", "Points in one pass.", 16, 8192)
+    points: int = _setting(1024, "Network", "Points", "Points in one pass.", 16, MOST_POINTS_IN_A_PASS)
     k: int = _setting(80, "Network", "Neighbours (k)", "Neighbours of each point (Table V).", 1, 256)
-    votes: int = _setting(2, "Network", "Votes", "Passes that the trained model makes over a scan.", 1, 64)
+    votes: int = _setting(2, "Network", "Votes", "Passes of the trained model over a scan.", 1, MOST_VOTES)
     dropout: float = _setting(0.3, "Network", "Dropout", "Dropout in the heads.", 0, 0.9)
 
     position_encoding: bool = _setting(

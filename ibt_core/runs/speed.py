@@ -13,7 +13,7 @@ from ibt_core.io.atomic import atomic_path
 from ibt_core.runs.settings import Settings
 
 # Multiply-adds of a forward pass that a whole training step gets through in a second. First guesses only.
-_CORE_RATE = 7e9
+_CORE_RATE = 6e9
 _GPU_RATE = 2e12
 
 

@@ -56,7 +56,10 @@ def _draw(survey: Survey, usable: Sequence[Finding], settings: Settings) -> set[
     order = []
     for shuffled, place in enumerate(np.random.default_rng(settings.seed).permutation(len(usable))):
         category = survey.category_of(usable[place], settings.task)
-        order.append(((met[category] + 0.5) / sizes[category, ""], shuffled, place))
+        # A score on part of a scan says little, so such scans are the last to be taken.
+        order.append(
+            (usable[place].partly_labelled, (met[category] + 0.5) / sizes[category, ""], shuffled, place)
+        )
         met[category] += 1
     wanted = min(max(round(settings.validation * len(usable)), 1), MOST_VALIDATION_SCANS)
     drawn: set[Scan] = set()

@@ -33,6 +33,10 @@ class Finding:
     problem: str = ""
     """Why it cannot be read."""
 
+    @property
+    def partly_labelled(self) -> bool:
+        return 0 < sum(self.counts.values()) < 0.9 * self.points
+
     def teaches(self, task: str) -> bool:
         return not self.problem and bool(self.counts if task == "parts" else self.category)
 
@@ -165,8 +169,7 @@ def examine(dataset: Dataset, scan: Scan) -> tuple[Finding, Cloud | None]:
         tally = np.bincount(part_positions(truth, cloud.parts), minlength=len(cloud.parts))
         counts = {part: int(count) for part, count in zip(cloud.parts, tally, strict=False) if count}
     predicted = cloud.origins is not None and bool((cloud.origins == Origin.PREDICTED).any())
-    category = scan.category if predicted and not cloud.done else cloud.category
-    return Finding(scan, counts, len(cloud.xyz), category, predicted), cloud
+    return Finding(scan, counts, len(cloud.xyz), cloud.category, predicted), cloud
 
 
 def survey_dataset(dataset: Dataset, progress: Progress = no_progress) -> Survey:

@@ -14,7 +14,7 @@ from ibt_core.nn import IBTNetwork, save_network
 from ibt_core.progress import Progress
 from ibt_core.ranks import Ranks
 from ibt_core.runs.events import Listener, Note, Record
-from ibt_core.runs.folder import Run, RunConfig, Status
+from ibt_core.runs.folder import Run, RunConfig, State, Status
 from ibt_core.runs.plan import duration_text
 from ibt_core.runs.speed import Machine, remember_speed
 from ibt_core.training.augmentation import augment
@@ -71,8 +71,7 @@ class Trainer:
     def fit(self, keep_going: Callable[[], bool], progress: Progress) -> None:
         """Train until the budget is spent or `keep_going` says no. Its time is not counted."""
         settings, place = self.settings, self.place
-        validations = min(max(settings.epochs, 4), 10 + settings.epochs // 4, 250)
-        validations = validations if settings.epochs else round(7 * max(settings.minutes, 0.2) ** 0.3)
+        validations = self._validations()
         if not place.step:
             progress(0.0, "Validating")
             self._checkpoint()
@@ -108,6 +107,14 @@ class Trainer:
             remember_speed(
                 settings, Machine.here(self.device.type != "cpu"), scans, place.seconds - began.seconds
             )
+
+    def _validations(self) -> int:
+        """How many the run gets: more in a longer one, but a smaller share of its time."""
+        epochs = self.settings.epochs
+        if not epochs:
+            return round(7 * max(self.settings.minutes, 0.2) ** 0.3)
+        steps = epochs * len(self.train) // self.batches.size
+        return max(min(steps // 25, 10 + epochs // 4), 4)
 
     def _step(self, rate: float) -> float:
         batch = augment(self.batches.at(self.place.seen).to(self.device), self.settings)
@@ -154,13 +161,13 @@ class Trainer:
             save_network(path, self.network, card, result.bank)
         self.tell(replace(self._record(), score=result.score, class_score=result.class_score))
         self.tell(result.preview)
-        self.tell(Note(f"Epoch {self.epoch:.1f}: {measure}" + "; kept as best" * is_best))
         if not finished:
             self._save_resume()
-        state = "finished" if finished else "stopped" if ending else "running"
-        run.write_status(Status(state, self.fraction, place.best_score))  # type: ignore[arg-type]
+        state: State = "finished" if finished else "stopped" if ending else "running"
+        run.write_status(Status(state, self.fraction, place.best_score))
         if finished:
             run.resume_file.unlink(missing_ok=True)
+        self.tell(Note(f"Epoch {self.epoch:.1f}: {measure}" + "; kept as best" * is_best))
 
     def _save_resume(self) -> None:
         self._check_weights()

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 
 from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto import event_pb2, summary_pb2
@@ -32,7 +31,7 @@ def recording(run: Run, config: RunConfig, step: int, listen: Listener) -> Itera
         match event:
             case Note():
                 with run.log_file.open("a", encoding="utf-8", errors="replace") as log:
-                    log.write(f"{datetime.now():%H:%M:%S}  {event.text}\n")
+                    log.write(event.line + "\n")
             case Preview():
                 run.write_preview(event)
             case Record():

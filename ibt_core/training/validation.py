@@ -9,22 +9,24 @@ import torch
 
 from ibt_core import metrics
 from ibt_core.config import ModelCard
-from ibt_core.familiarity import Bank, build_bank
+from ibt_core.familiarity import Bank
 from ibt_core.geometry.frame import upright_axes
 from ibt_core.geometry.sampling import even_sample
+from ibt_core.inference.runner import to_numpy
 from ibt_core.nn import IBTNetwork
 from ibt_core.parts import part_colour
 from ibt_core.ranks import Ranks
 from ibt_core.results import softmax
 from ibt_core.runs.events import Preview
 from ibt_core.runs.survey import spread_over_categories
+from ibt_core.training.bank import checkpoint_bank, plain_solids
 from ibt_core.training.examples import Example
 
 # A few validation scans get several passes each, over other points, up to about this many in all.
 _PASSES = 12
 _MOST_PASSES_A_SCAN = 6
 _STAND_INS = 32
-_QUICK_BANK, _FULL_BANK = 12, 512
+_QUICK_BANK, _FULL_BANK = 8, 512
 # The least spread, in percent, that is assumed between scans, for when they are too few to show it.
 _LEAST_SPREAD = 2.0
 
@@ -68,16 +70,24 @@ class Validator:
         scores = [(e.category, 100 * self._score(e, s)) for e, s in zip(examples, seen, strict=True)]
         spread = np.std([score for _, score in scores], ddof=1) if len(scores) > 1 else 0.0
         known = self._see_all(_spread(self.train, _FULL_BANK if final else _QUICK_BANK), 1)
+        shapes = np.concatenate([each.shapes for each in known])
+        held_out = np.concatenate([each.shapes for each in seen]) if self.held_out else shapes[:0]
         return Validation(
             metrics.instance_miou(scores),
             metrics.class_miou(scores),
             2 * max(float(spread), _LEAST_SPREAD) / len(scores) ** 0.5,
             self._preview(examples[0], seen[0], scores[0][1]),
-            build_bank(
-                np.concatenate([s.shapes for s in known]),
-                np.concatenate([s.shapes[: len(self.held_out)] for s in seen]),
-            ),
+            checkpoint_bank(shapes, held_out, self._see_solids(), self.card.config.classes),
         )
+
+    @torch.no_grad()
+    def _see_solids(self) -> np.ndarray:
+        solids = torch.from_numpy(plain_solids(self.card.preparation.points)).to(self._device)
+        return to_numpy(self.network.features(solids).shape)
+
+    @property
+    def _device(self) -> torch.device:
+        return next(self.network.parameters()).device
 
     def _see_all(self, examples: Sequence[Example], passes: int) -> list[Seen]:
         return self.ranks.gather([self._see(example, passes) for example in self.ranks.share(examples)])
@@ -88,14 +98,14 @@ class Validator:
         weights, points = example.weights.astype(float), card.preparation.points
         passes = min(passes, -(-len(weights) // points))
         rows = np.stack([even_sample(weights, points, (n + 0.5) / passes) for n in range(passes)])
-        xyz = torch.from_numpy(example.points[rows]).to(next(network.parameters()).device)
+        xyz = torch.from_numpy(example.points[rows]).to(self._device)
         features = network.features(xyz, card.neighbour_count(rows.shape[1]))
         if card.config.parts:
             logits = network.part_logits(features, torch.full((passes,), example.category, device=xyz.device))
             logits = logits[:, :, card.part_slice(example.category)].flatten(0, 1)
         else:
             logits = network.class_logits(features).mean(0, keepdim=True)
-        return Seen(rows.ravel(), logits.float().cpu().numpy(), features.shape.float().cpu().numpy())
+        return Seen(rows.ravel(), to_numpy(logits), to_numpy(features.shape))
 
     def _score(self, example: Example, seen: Seen) -> float:
         if not self.card.config.parts:

@@ -6,26 +6,22 @@ import pytest
 import torch
 from torch import nn
 
-from ibt_core.nn import edge_training
+from ibt_core.nn import edge_training, find_neighbours
 from ibt_core.nn.edge_training import edge_stage
+from ibt_core.nn.unit import Unit
 
 
-class PlainUnit(nn.Module):
-    def __init__(self, inputs, outputs):
-        super().__init__()
-        self.linear, self.norm = nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs)
-        for tensor in (self.norm.weight, self.norm.bias, self.norm.running_mean):
-            nn.init.normal_(tensor)
-
-    def forward(self, x):
-        return nn.functional.leaky_relu(self.norm(self.linear(x).flatten(0, -2)), 0.2).view(*x.shape[:-1], -1)
+def random_unit(inputs, outputs):
+    unit = Unit(inputs, outputs)
+    for tensor in (unit.norm.weight, unit.norm.bias, unit.norm.running_mean):
+        nn.init.normal_(tensor)
+    return unit
 
 
 def direct(xyz, features, neighbours, position, edge, score, max_pooling):
-    cloud = torch.arange(len(xyz))[:, None, None]
-    hidden = far = features[cloud, neighbours]
+    hidden = far = features.flatten(0, 1)[neighbours.rows]
     if position is not None:
-        offset = xyz[:, :, None] - xyz[cloud, neighbours]
+        offset = xyz[:, :, None] - xyz.flatten(0, 1)[neighbours.rows]
         relative = [offset, offset.norm(dim=3, keepdim=True), features[:, :, None] - far]
         hidden = torch.cat([position(torch.cat(relative, 3)), far], 3)
     hidden = edge(hidden)
@@ -39,7 +35,7 @@ def outcome(stage, modules, max_pooling, dtype):
     modules = copy.deepcopy(modules).to(dtype)
     xyz = torch.rand(2, 60, 3, generator=generator).to(dtype)
     features = (torch.randn(2, 60, 16, generator=generator) + 1).to(dtype).requires_grad_()
-    neighbours = torch.cdist(xyz.float(), xyz.float()).topk(7, largest=False).indices
+    neighbours = find_neighbours(xyz, 7)
     pooled = stage(xyz, features, neighbours, *modules, max_pooling)
     (pooled * torch.randn(pooled.shape, generator=generator)).sum().backward()
     statistics = [buffer for buffer in modules.buffers() if buffer.is_floating_point()]
@@ -50,8 +46,8 @@ def make_modules(position=True, attention=True):
     torch.manual_seed(0)
     return nn.ModuleList(
         [
-            PlainUnit(20, 8) if position else None,
-            PlainUnit(24 if position else 16, 16),
+            random_unit(20, 8) if position else None,
+            random_unit(24 if position else 16, 16),
             nn.Linear(16, 16, bias=False) if attention else None,
         ]
     )

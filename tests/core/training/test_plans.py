@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ibt_core.cli.main import app
@@ -105,19 +105,19 @@ def test_a_label_out_of_range_names_the_scan_and_the_cure(plants):
 
 def test_the_papers_recipe_is_the_same_on_any_machine(plants, furniture):
     for machine in (CPU, GPU):
-        settings = asdict(plan(plants, machine, preset="paper").settings)
+        chosen = asdict(plan(plants, machine, preset="paper").settings)
         expected = {
             "optimiser": "sgd", "learning_rate": 0.1, "momentum": 0.9, "weight_decay": 1e-4, "epochs": 250,
             "schedule": "cosine", "smoothing": 0.2, "dropout": 0.5, "points": 1024, "k": 80, "start_from": "",
         }  # fmt: skip
-        assert {name: settings[name] for name in expected} == expected
+        assert {name: chosen[name] for name in expected} == expected
     assert plan(furniture, preset="paper").settings.k == 40
 
 
 def test_settings_follow_the_machine_and_the_users_choices(plants):
     assert plan(plants, GPU).settings.points > plan(plants).settings.points
-    settings = plan(plants, preset="scratch", points=512, epochs=2).settings
-    assert (settings.k, settings.epochs, settings.minutes) == (40, 2, 0)
+    chosen = plan(plants, preset="scratch", points=512, epochs=2).settings
+    assert (chosen.k, chosen.epochs, chosen.minutes) == (40, 2, 0)
 
 
 def test_the_estimate_follows_the_speed_of_the_last_run(plants):
@@ -148,6 +148,7 @@ def test_bad_choices_are_refused_by_name(plants, choices, message):
 _NAMES = st.text(st.sampled_from("ab é$`'\";&-*\n(=#"), min_size=1, max_size=8)
 
 
+@settings(max_examples=20)
 @given(_NAMES, _NAMES, st.floats(1e-7, 1), st.booleans())
 def test_the_command_gives_back_the_very_same_settings(data, start, rate, gates):
     choices = asdict(

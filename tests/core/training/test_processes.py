@@ -29,28 +29,40 @@ def fit_and_save(self, *arguments):
 Trainer.fit = fit_and_save
 sys.exit(main())
 """
+SIGNALLED = """
+import os, sys
+from ibt_core.cli.main import main
+from ibt_core.training.loop import Trainer
+
+step, at, number = Trainer._step, int(sys.argv[1]), int(sys.argv[2])
+
+def step_and_signal(self, rate):
+    loss = step(self, rate)
+    if self.place.step == at:
+        os.kill(os.getpid(), number)
+    return loss
+
+Trainer._step = step_and_signal
+sys.exit(main(sys.argv[3:]))
+"""
 
 
-def run_until(line, arguments, number):
-    """Start `ibt`, send it a signal once it has logged `line`, and return its exit code."""
-    command = [sys.executable, "-m", "ibt_core.cli.main", *arguments]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | ONE_THREAD) as child:
-        assert any(line in logged for logged in child.stderr)
-        child.send_signal(number)
-        child.communicate()
-    return child.returncode
+def run_until(step, arguments, number):
+    """The exit code of an `ibt` that gets a signal at this step."""
+    command = [sys.executable, "-c", SIGNALLED, str(step), str(int(number)), *arguments]
+    return subprocess.run(command, env=os.environ | ONE_THREAD).returncode
 
 
 def test_a_run_killed_and_resumed_ends_with_the_weights_of_one_left_alone(plants, tmp_path, tiny):
-    choices = tiny | {"epochs": 4, "dropout": 0.3, "views": 0.3, "frozen_norm": 0.3}
+    choices = tiny | {"epochs": 8, "dropout": 0.3, "views": 0.3, "frozen_norm": 0.3}
     alone, killed = train(plants, tmp_path / "alone", **choices), Run(tmp_path / "killed")
     arguments = [*train_arguments(plants, killed.path, choices), "--resume"]
 
-    assert run_until("Epoch 2.4", arguments, signal.SIGKILL) == -signal.SIGKILL
+    assert run_until(5, arguments, signal.SIGKILL) == -signal.SIGKILL
     assert killed.status().state == "interrupted"
-    assert run_until("Resuming", arguments, signal.SIGINT) == 130
+    assert run_until(6, arguments, signal.SIGINT) == 130
     assert killed.status().state == "stopped"
-    assert 0 < killed.status().fraction < 1
+    assert killed.status().fraction == 0.6
     train(plants, killed, resume=True)
 
     expected, got = load_file(alone.last), load_file(killed.last)

@@ -1,0 +1,1 @@
+"""Training from the window: the Train dialog, the queue of jobs, and the pieces of the Training dock."""
