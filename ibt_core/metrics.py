@@ -44,11 +44,6 @@ def row_shares(confusion: np.ndarray) -> np.ndarray:
     return confusion / np.maximum(confusion.sum(1, keepdims=True), 1)
 
 
-def mean_class_accuracy(confusion: np.ndarray) -> float:
-    """mAcc: the mean accuracy of the classes that occur."""
-    return float(np.diag(row_shares(confusion))[confusion.any(1)].mean())
-
-
 def category_means(scores: Iterable[tuple[Key, float]]) -> dict[Key, float]:
     """The mean of (category, shape mIoU) pairs within each category."""
     grouped = defaultdict(list)

@@ -15,9 +15,9 @@ from ibt_core.evaluation.choices import parse_chosen
 from ibt_core.evaluation.evaluation import Evaluation
 from ibt_core.evaluation.figure import check_figure_path, write_figure
 from ibt_core.evaluation.report import make_folder, write_report
+from ibt_core.evaluation.scores import bundled_model_for
 from ibt_core.evaluation.summary import TITLES, Row, suggested_options, summarise, to_json
 from ibt_core.geometry.frame import axis_vector
-from ibt_core.models import DEFAULT_MODEL, bundled_models, read_card
 from ibt_core.ranks import join_ranks
 
 _LISTED = 5
@@ -77,10 +77,7 @@ def evaluate(
         axis_vector(up)
         dataset = replace(dataset, up=up)
     dataset.select(split, category)  # A mistyped name should not have to wait for torch.
-    if model is None:
-        model = next(
-            (name for name in bundled_models() if read_card(name).task == dataset.task), DEFAULT_MODEL
-        )
+    model = model or bundled_model_for(dataset.task)
     if report:
         make_folder(report)
     if figure:

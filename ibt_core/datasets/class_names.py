@@ -56,8 +56,14 @@ class ClassNames:
         return ClassNames(self.path, listed, has_zero or has_last)
 
     def parts(self, ids: np.ndarray) -> tuple[Part, ...]:
-        """The parts, numbered to suit these labels."""
-        return self.settled_by(ids).listed
+        """The parts, numbered to suit these labels. A guess could put every name on the wrong points."""
+        settled = self.settled_by(ids)
+        if not settled.has_ids and (ids > 0).any():
+            raise FileError(
+                self.path,
+                f"may count from 0 or from 1. Write each id before its name: '1 {self.listed[0].name}'",
+            )
+        return settled.listed
 
 
 def read_class_names(path: Path) -> ClassNames:

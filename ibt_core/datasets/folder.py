@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -20,8 +20,10 @@ from ibt_core.parts import Category
 
 MAX_ENTRIES = 500_000
 _NAMES_FILE = "classes.txt"
+_OUR_FILES = {"report.html", "last.safetensors"}
 # Listing must be quick, so what only the labels can tell is taken from a few small scans.
-_PROBED_SCANS = 8
+_MOST_PROBED = 40
+_MOST_MISSES = 6
 _PROBED_BYTES = 4_000_000
 
 
@@ -48,7 +50,7 @@ def open_folder(path: Path) -> Dataset:
     if not files:
         raise FileError(path, "holds no scans")
     scans = [scan for file in files for scan in _scans_of(file, root)]
-    is_sorted = all(scan.category for scan in scans)
+    is_sorted = 2 * sum(scan.category is not None for scan in scans) > len(scans)
     saved = {scan: summary for scan in scans if (summary := _peek(scan))}
     scans = [replace(s, category=saved[s].category) if s in saved and saved[s].category else s for s in scans]
     classes = list(dict.fromkeys(scan.category for scan in scans if scan.category))
@@ -85,7 +87,8 @@ def _own_name(folder: Path) -> str:
 
 
 def _find_scans(root: Path) -> list[Path]:
-    found, entries, visited = [], 0, set()
+    found: list[Path] = []
+    entries, visited = 0, set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         entries += len(subfolders) + len(names)
         if entries > MAX_ENTRIES:
@@ -93,7 +96,8 @@ def _find_scans(root: Path) -> list[Path]:
                 root, f"holds more than {MAX_ENTRIES:,} files. Open the folder that holds the scans"
             )
         home = Path(folder)
-        if home.resolve() in visited:
+        # A report or a training run kept among the scans is no class of them.
+        if home.resolve() in visited or (home != root and _OUR_FILES.intersection(names)):
             subfolders.clear()
             continue
         visited.add(home.resolve())
@@ -148,7 +152,7 @@ def _find_part_names(
             names = read_class_names(file)
             if classes and {name.casefold() for name in classes} <= {name.casefold() for name in names.names}:
                 continue
-            probed = _probe([scan for scan in scans if nearest[scan.path.parent] == file])
+            probed = _probe(_with_neighbours([scan for scan in scans if nearest[scan.path.parent] == file]))
             while not names.has_ids and (ids := next(probed, None)) is not None:
                 names = names.settled_by(ids)
             found[file] = names
@@ -162,13 +166,22 @@ def _names_file(folder: Path) -> Iterator[Path]:
     return (folder / name for name in spellings if (folder / name).is_file())
 
 
-def _probe(
-    scans: list[Scan],
-) -> Iterator[np.ndarray]:
-    """The distinct label ids inside a few small scans."""
+def _probe(scans: Iterable[Scan]) -> Iterator[np.ndarray]:
+    """The distinct label ids inside small scans, until a few have turned out to have none."""
     small = (scan for scan in scans if scan.path.is_file() and scan.path.stat().st_size <= _PROBED_BYTES)
-    for scan in islice(small, _PROBED_SCANS):
+    misses = 0
+    for scan in islice(small, _MOST_PROBED):
+        labels = None
         with suppress(IbtError):
             labels = read_cloud(scan.path, shape=scan.shape, saved=False).labels
-            if labels is not None:
-                yield np.unique(labels[labels >= 0])
+        if labels is not None:
+            yield np.unique(labels[labels >= 0])
+        elif (misses := misses + 1) == _MOST_MISSES:
+            return
+
+
+def _with_neighbours(scans: list[Scan]) -> Iterator[Scan]:
+    """A scan opened alone may not tell what the others in its folder can."""
+    yield from scans
+    if len(scans) == 1:
+        yield from (Scan(file.name, file) for file in sorted(scans[0].path.parent.iterdir()) if is_scan(file))

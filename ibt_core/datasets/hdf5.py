@@ -12,6 +12,7 @@ from ibt_core.datasets import benchmarks
 from ibt_core.datasets.class_names import read_class_names
 from ibt_core.datasets.dataset import Dataset, Scan, consecutive_parts, numbered_name, split_named
 from ibt_core.datasets.shapenet import SHAPENET_CATEGORIES
+from ibt_core.io import is_scan
 from ibt_core.parts import Category
 
 _SUFFIXES = (".h5", ".hdf5")
@@ -38,6 +39,8 @@ def open_hdf5(path: Path) -> Dataset | None:
         path.parent if path.is_file() else path / "main_split" if (path / "main_split").is_dir() else path
     )
     files = [path] if path.is_file() else sorted(p for p in folder.iterdir() if not p.name.startswith("."))
+    if any(is_scan(file) and file.suffix.lower() not in (*_SUFFIXES, ".txt") for file in files):
+        return None  # The benchmarks keep only lists beside their files, so this is a user's mixed folder.
     files = [file for file in files if file.suffix.lower() in _SUFFIXES]
     # ScanObjectNN keeps five variants of the same objects side by side; papers report the hardest.
     files = [file for file in files if _HARDEST_VARIANT in file.name] or files
@@ -74,7 +77,8 @@ def open_hdf5(path: Path) -> Dataset | None:
 
 def _identify(folder: Path, file: Path, headers: list[_Header]) -> tuple[str | None, dict[int, str]]:
     """Which benchmark the files are, if any, and the name of each class id."""
-    if all(header.has_shapenet_ids for header in headers):
+    # Anyone's single category has class 0 and parts from 0, as ShapeNet's airplanes do.
+    if all(header.has_shapenet_ids for header in headers) and any(any(header.classes) for header in headers):
         return benchmarks.SHAPENETPART, dict(enumerate(benchmarks.SHAPENET_PARTS))
     if "objectdataset" in file.name:
         return benchmarks.SCANOBJECTNN, dict(enumerate(benchmarks.SCANOBJECTNN_CLASSES))
@@ -82,7 +86,7 @@ def _identify(folder: Path, file: Path, headers: list[_Header]) -> tuple[str | N
     for listing in (folder / "shape_names.txt", folder / "classes.txt"):
         if listing.is_file():
             ids = np.concatenate([header.classes for header in headers])
-            names = {part.id: part.name for part in read_class_names(listing).parts(ids)}
+            names = {part.id: part.name for part in read_class_names(listing).settled_by(ids).listed}
             return benchmarks.MODELNET40 if names == modelnet else None, names
     return (benchmarks.MODELNET40, modelnet) if "modelnet40" in folder.name.casefold() else (None, {})
 
@@ -98,8 +102,11 @@ def _read_header(file: Path) -> _Header | None:
                 return None
             classes = np.asarray(label, np.int64).ravel().tolist()
             has_parts = getattr(pid, "shape", None) == data.shape[:2]
-            is_shapenet = has_parts and all(map(_are_shapenet_ids, classes, pid[:32]))
-            return _Header(classes, has_parts, is_shapenet and max(classes) < len(SHAPENET_CATEGORIES))
+            examples = {label: shape for shape, label in enumerate(classes)}
+            is_shapenet = has_parts and all(
+                _are_shapenet_ids(label, pid[shape]) for label, shape in examples.items()
+            )
+            return _Header(classes, has_parts, is_shapenet)
     except (OSError, ValueError, TypeError):
         return None
 

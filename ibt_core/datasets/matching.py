@@ -102,9 +102,9 @@ def _settled(labels: Sequence[str], parts: Sequence[str], chosen: Chosen) -> dic
     for label in labels:
         if label in chosen and chosen[label] is None:
             targets[label] = None
-        elif label in chosen and (found := find_name(chosen[label] or "", parts)):  # noqa: SIM114
-            targets[label] = found
-        elif number_in(label) is None and (found := find_name(label, parts)):
+        elif (label in chosen or number_in(label) is None) and (
+            found := find_name(chosen.get(label) or label, parts)
+        ):
             targets[label] = found
     return targets
 

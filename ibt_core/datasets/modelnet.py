@@ -34,7 +34,8 @@ def open_modelnet(path: Path) -> Dataset | None:
                 and (not inside or file.is_relative_to(path))
             ):
                 scans.append(Scan(f"{folder.name}/{file.stem}", file, None, split, folder.name))
-    if not scans:
+    # People copy this layout for classes of their own, which may include a "car" or a "chair".
+    if not scans or any(split.parent.name not in MODELNET40_CLASSES for split in root.glob("*/train")):
         return None
     # ModelNet10 has the same layout, with ten of the classes.
     present = [name for name in MODELNET40_CLASSES if (root / name).is_dir()]

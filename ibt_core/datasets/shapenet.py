@@ -37,7 +37,7 @@ def open_shapenet(path: Path) -> Dataset | None:
         if path.is_file():
             names = [path.name] if path.parent == home else []
         else:
-            names = sorted(entry.name for entry in os.scandir(home))
+            names = sorted(entry.name for entry in os.scandir(home)) if path in (root, folder, home) else []
         for name in names:
             if name.endswith(suffix) and not name.startswith("."):
                 stem = name.removesuffix(suffix)
@@ -45,6 +45,7 @@ def open_shapenet(path: Path) -> Dataset | None:
                 scans.append(Scan(f"{category}/{stem}", home / name, None, split, category))
     if not scans:
         return None
+    others = [] if inside else sorted(p.parent.name for p in root.glob("*/points") if p.parent not in folders)
     return ShapeNetTree(
         name=SHAPENETPART,
         path=path,
@@ -54,6 +55,7 @@ def open_shapenet(path: Path) -> Dataset | None:
         categories=SHAPENET_CATEGORIES,
         up="y",
         benchmark=SHAPENETPART,
+        notes=(f"Not ShapeNetPart categories, and left out: {', '.join(others)}.",) if others else (),
     )
 
 

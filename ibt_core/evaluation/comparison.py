@@ -1,6 +1,6 @@
 """Two labellings of one scan, set against each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -110,8 +110,10 @@ def compare(first: Side, second: Side, *, chosen: Chosen | None = None) -> Compa
     places = np.append(matching.places([part.name for part in loose.parts], names), UNLABELLED)
     rows = places.astype(np.int32)[rows]
     confusion = metrics.confusion_matrix(rows, columns, len(parts))
+    if not confusion.any():
+        return Comparison(first, second, replace(matching, certain=False), names, fixed.title, None)
     # A model's parts all count, as in the benchmark. Between two files, only those that occur mean anything.
-    counted = (confusion.any(0) | confusion.any(1)) | bool(fixed.category or not fixed.is_numbered)
+    counted = (confusion.sum(0) + confusion.sum(1) > 0) | bool(fixed.category or not fixed.is_numbered)
     renumbered = np.append(np.where(counted, np.cumsum(counted) - 1, UNLABELLED), UNLABELLED).astype(np.int32)
     shared = tuple(Part(int(renumbered[n]), p.name, p.colour) for n, p in enumerate(parts) if counted[n])
     fixed = Side(fixed.title, renumbered[columns], shared, fixed.category, fixed.familiar)

@@ -128,11 +128,15 @@ class Evaluation:
     def chosen(self, category: str) -> Chosen:
         return {**self.choices.get(category, {}), **self._chosen}
 
-    def settled(self, category: str) -> Chosen:
-        """What is chosen, and what all the scans together make certain: more than one scan can tell."""
+    def pooled(self, category: str) -> Matching | None:
+        """The matching of bare ids that all the scans together make certain: more than one scan can tell."""
         pool = self.pools.get((category, True))
-        certain = pool.matching.targets if pool and pool.matching and pool.matching.certain else {}
-        return {**certain, **self.chosen(category)}
+        return pool.matching if pool and pool.matching and pool.matching.certain else None
+
+    def settled(self, category: str) -> Chosen:
+        """What is chosen, and what is certain from `pooled`."""
+        pooled = self.pooled(category)
+        return {**(pooled.targets if pooled else {}), **self.chosen(category)}
 
     def open_matchings(self) -> list[tuple[str, Matching]]:
         """Each category's suggestion that awaits the user. There is no sense in one for unfamiliar scans."""

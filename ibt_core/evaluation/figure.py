@@ -67,8 +67,7 @@ def write_figure(
     check_figure_path(path)
     cell = (_WIDTH_INCHES - _LEGEND_INCHES) / max(3, *(len(strip.sides) for strip in strips))
     height = len(strips) * (cell + _CAPTION_INCHES) + _CAPTION_INCHES
-    style = {"text.parse_math": False, "font.size": 8, "pdf.fonttype": 42, "svg.fonttype": "none"}
-    with rc_context(style):
+    with rc_context({"text.parse_math": False, "font.size": 8, "pdf.fonttype": 42, "svg.fonttype": "none"}):
         figure = Figure((_WIDTH_INCHES, height), dpi=dpi)
         for row, strip in enumerate(strips):
             progress(row / len(strips), strip.name)

@@ -38,7 +38,7 @@ def write_report(folder: Path, evaluation: Evaluation, worst: Iterable[Strip]) -
     scans = [_scan_row(evaluation, result) for result in evaluation.worst_first()]
     scans += [_scan_row(evaluation, r) for r in evaluation.results.values() if r.status != "scored"]
     measure = summary.measure.lower()
-    tables = {
+    tables: dict[str, list[dict]] = {
         "scans.csv": scans,
         "categories.csv": [
             {"category": row.name, "scans": row.scans, measure: row.score, "paper": row.paper}

@@ -9,6 +9,7 @@ from ibt_core.cloud import Cloud
 from ibt_core.config import ModelCard
 from ibt_core.datasets.matching import check_part_count, find_name
 from ibt_core.metrics import confusion_matrix
+from ibt_core.models import bundled_models, read_card
 from ibt_core.parts import part_positions
 from ibt_core.results import Prediction
 
@@ -30,7 +31,7 @@ class Scoring:
 
     def __str__(self) -> str:
         method = f"one pass on {self.points:,} points" if self.points else "all points"
-        return ", ".join(filter(None, (method, self.votes and f"{self.votes} votes", self.variant)))  # type: ignore[arg-type]
+        return ", ".join(filter(None, (method, f"{self.votes} votes" if self.votes else "", self.variant)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,11 @@ class ScanScore:
     """Why the scan could not be read or predicted."""
     stamp: str = ""
     """Of the scan's files, when they were read."""
+
+
+def bundled_model_for(task: str) -> str:
+    """The first bundled model that predicts parts, or classes."""
+    return next(name for name in bundled_models() if read_card(name).task == task)
 
 
 def known_category(card: ModelCard, cloud: Cloud) -> str | None:
@@ -98,7 +104,7 @@ def score_scan(name: str, cloud: Cloud, prediction: Prediction, card: ModelCard,
         sure = confusion_matrix(
             rows, np.where(prediction.confidence >= SURE_OF_PART, prediction.labels, -1), *size
         )
-        occurs = counts.any(1)
+        occurs = counts.sum(1) > 0
         labels = [part.name for part, present in zip(cloud.parts, occurs, strict=True) if present]
         counts, sure = counts[occurs], sure[occurs]
     given = known_category(card, cloud) is not None

@@ -23,9 +23,14 @@ def seen_record(
     return {"splits": splits, "scans": sorted({*earlier.get("scans", ()), *fingerprints})}
 
 
+def lists_scans(card: ModelCard) -> bool:
+    """Whether `was_seen` may have to go through every point."""
+    return bool(card.training.get("seen", {}).get("scans"))
+
+
 def was_seen(card: ModelCard, dataset: Dataset, scan: Scan, xyz: np.ndarray) -> bool:
     """By the scan's split or its (N, 3) coordinates, so a renamed or moved file is still known."""
     seen = card.training.get("seen", {})
     if scan.split in seen.get("splits", {}).get(dataset.benchmark, ()):
         return True
-    return bool(seen.get("scans")) and fingerprint(xyz) in seen["scans"]
+    return lists_scans(card) and fingerprint(xyz) in seen["scans"]

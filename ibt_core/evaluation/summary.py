@@ -13,8 +13,8 @@ from ibt_core.evaluation.paper import PAPER_CATEGORIES, PAPER_TEST_SCANS, PAPER_
 TITLES = {
     "instance_miou": "Instance mIoU",
     "class_miou": "Class mIoU",
-    "accuracy": "Overall accuracy",
-    "mean_class_accuracy": "Mean class accuracy",
+    "accuracy": "Accuracy (OA)",
+    "mean_class_accuracy": "Class mean (mAcc)",
     "category_accuracy": "Category detected",
     "familiar_share": "Familiar scans",
 }

@@ -166,8 +166,10 @@ def test_classes_and_the_scans_behind_a_cell(app, tmp_path):
     for folder, kind in (("lamp", "lamp"), ("lamp", "table"), ("table", "table")):
         save(tmp_path / "data" / folder / f"{kind}.xyz", make_shape(kind, 1, 1024).xyz[:, [0, 2, 1]])
     compare, results = app.window.compare, app.window.compare.results
+    app.open(tmp_path / "data", predicted=False)
+    app.do("evaluate")
+    assert "predicts parts" in app.studio.banner.messages["evaluation"]
     app.studio.predictor.use_model("modelnet40-aligned")
-    app.open(tmp_path / "data")
     app.do("evaluate")
     app.wait(lambda: compare.evaluator.settled)
     assert [tile.value.text() for tile in results.tiles] == ["66.7", "75.0"]

@@ -1,6 +1,6 @@
 """What Compare mode sets side by side, and how it is painted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,10 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ibt_app.state.colouring import opaque, paint_labels
+from ibt_app.state.document import Source
 from ibt_app.state.views import Marks, Paint, View
-from ibt_core.datasets.matching import Chosen
+from ibt_core.config import ModelCard
+from ibt_core.datasets.matching import Chosen, find_name
 from ibt_core.evaluation.comparison import AGREE, DIFFER, Comparison, Side, compare
+from ibt_core.evaluation.seen import was_seen
 from ibt_core.parts import UNLABELLED, Origin, colour_to_rgb, label_colours
+from ibt_core.results import Prediction
 
 _GHOST_POINTS = 900
 # In the overlay the parts fade this far toward grey, so that no part's colour can be taken for an error.
@@ -47,6 +51,31 @@ class Sides:
             for side, origins in zip((self.first, self.second), self.origins, strict=True)
         )
         return compare(first, second, chosen=self.chosen)
+
+
+def judge_class(truth: str | None, prediction: Prediction | None, chosen: Chosen) -> tuple[str, list[str]]:
+    """A verdict on a classifier's answer, and the facts behind it."""
+    facts = [f"Truth: {truth or 'none'}"]
+    if prediction is None:
+        return "", facts
+    facts.append(f"Prediction: {prediction.category} ({prediction.category_scores[prediction.category]:.0%})")
+    if truth is None:
+        return "No ground truth", facts
+    known = find_name(chosen.get(truth, truth) or "", list(prediction.category_scores))
+    return (
+        "Not a class of this model"
+        if known is None
+        else "Right"
+        if known == prediction.category
+        else "Wrong",
+        facts,
+    )
+
+
+def training_notice(cards: Sequence[ModelCard], source: Source, xyz: np.ndarray) -> str:
+    """Says which of the models was trained on the scan; empty if none was."""
+    names = dict.fromkeys(card.name for card in cards if was_seen(card, source.dataset, source.scan, xyz))
+    return f"This scan was in the training data of {' and '.join(names)}." if names else ""
 
 
 @dataclass(frozen=True, eq=False)

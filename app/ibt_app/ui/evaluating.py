@@ -2,6 +2,7 @@
 
 import os
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 from psygnal import Signal
@@ -19,7 +20,8 @@ from ibt_core.errors import IbtError
 from ibt_core.evaluation.choices import Choices, load_choices, save_choices
 from ibt_core.evaluation.evaluation import Evaluation
 from ibt_core.evaluation.kept import stamp_of
-from ibt_core.evaluation.scores import ScanScore, Scoring
+from ibt_core.evaluation.scores import ScanScore, Scoring, bundled_model_for
+from ibt_core.models import model_path
 
 _SCORES_AT_A_TIME = 150
 
@@ -46,6 +48,7 @@ class Evaluator:
         self.split: str | None = None
         self.category: str | None = None
         self.scoring = Scoring()
+        self._scored_model_time = self._model_time()
         self._run: Call | None = None
         self._lookup: Call | None = None
         self._arrived: deque[ScanScore] = deque()
@@ -89,8 +92,13 @@ class Evaluator:
     def start(self) -> None:
         if self._session.dataset is None or self.running:
             return
+        self._drop_if_changed()
         dataset = self._session.dataset.only(self.scope())
         self._studio.banner.dismiss("evaluation")
+        if (dataset.task, self._session.card.task) == ("classes", "parts"):
+            self._offer_classifier()
+            if dataset.benchmark:
+                return
         self._run = self._scorer.call(evaluating.score, self._studio.predictor.choice, dataset, self.scoring)
         self._run.reported.connect(self._receive)
         self._run.failed.connect(self._failed)
@@ -139,6 +147,21 @@ class Evaluator:
         )
         announce_written(studio, call, "Writing the report")
 
+    def _offer_classifier(self) -> None:
+        def switch() -> None:
+            if self._studio.predictor.use_model(classifier):
+                self.start()
+
+        classifier = bundled_model_for("classes")
+        text = f"These scans are sorted into classes, but {self._session.card.name} predicts parts."
+        self._studio.banner.post("evaluation", text, "warning", {f"Evaluate {classifier}": switch})
+
+    def _model_time(self) -> int | None:
+        """A running job's checkpoint changes under the same name."""
+        with suppress(IbtError, OSError):
+            return model_path(self._session.model).stat().st_mtime_ns
+        return None
+
     def _open(self) -> None:
         dataset = self._session.dataset
         self.split = dataset.held_out if dataset and dataset.held_out != "all" else None
@@ -148,6 +171,7 @@ class Evaluator:
     def _reset(self) -> None:
         self._halt()
         dataset, self.evaluation = self._session.dataset, None
+        self._scored_model_time = self._model_time()
         self._studio.banner.dismiss("evaluation")
         if dataset is not None:
             self.evaluation = Evaluation(
@@ -182,13 +206,15 @@ class Evaluator:
             self._announcement.start()
 
     def _drop_if_changed(self) -> None:
-        if self._session.document is not None:
+        if self._scored_model_time != self._model_time() and not self.running:
+            self._reset()
+        elif self._session.document is not None:
             self._drop_stale(self._session.document.source.scan)
 
     def _labels_saved(self, source: Source | None) -> None:
-        if source is None:
+        if source is None and not self.running:
             self._reset()
-        else:
+        elif source is not None:
             self._drop_stale(source.scan)
 
     def _drop_stale(self, scan: Scan) -> None:

@@ -41,7 +41,7 @@ class FigureMaker:
 
     def _key(self) -> tuple[Path, int | None] | None:
         document = self._studio.session.document
-        return document and (document.source.path, document.source.scan.shape)
+        return (document.source.path, document.source.scan.shape) if document else None
 
     def _strip(self) -> Strip:
         document, comparison = self._studio.session.document, self._comparison()

@@ -59,7 +59,7 @@ class SideChoice:
     def labelling(self) -> Labelling | None:
         """The scan's own labels as they stand in Label mode, saved or not."""
         document = self._session.document
-        return document and (self._studio.edited_labels() or Labelling.of_file(document.cloud))
+        return (self._studio.edited_labels() or Labelling.of_file(document.cloud)) if document else None
 
     def side(self) -> Side | None:
         """None while its labels are on their way, or if there are none. Asking starts the fetching."""
@@ -67,9 +67,11 @@ class SideChoice:
         assert document is not None
         if self.pick == TRUTH:
             truth = self.labelling()
-            return truth and Side("Truth", truth.labels, truth.parts)
+            return Side("Truth", truth.labels, truth.parts) if truth else None
         if self.pick == CURRENT_MODEL:
-            return document.prediction and Side.predicted(self._session.card.name, document.prediction)
+            return (
+                Side.predicted(self._session.card.name, document.prediction) if document.prediction else None
+            )
         wanted = (document.serial, document.chosen_category, document.up)
         if wanted != self._fetched_for:
             self._forget()

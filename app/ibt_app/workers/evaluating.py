@@ -1,23 +1,22 @@
 """Tasks that score a data set, compare labellings, and write reports and figures."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import ibt_core
 from ibt_app.state.browsing import LabelProgress
 from ibt_app.state.labelling import Labelling
-from ibt_app.state.sides import Sides
 from ibt_app.workers.child import Link
 from ibt_app.workers.inference import ModelChoice, warm_model
 from ibt_core.datasets import Dataset, Scan
 from ibt_core.datasets.dataset import with_numbered_parts
 from ibt_core.errors import IbtError
 from ibt_core.evaluation.choices import Choices
-from ibt_core.evaluation.comparison import Comparison
 from ibt_core.evaluation.evaluation import Evaluation
 from ibt_core.evaluation.figure import Strip, write_figure
 from ibt_core.evaluation.kept import KeptScores
@@ -60,8 +59,9 @@ def figure(link: Link, path: Path, strips: Sequence[Strip]) -> Path:
     return write_figure(path, strips, progress=link.progress)
 
 
-def compare_sides(link: Link, sides: Sides) -> Comparison:
-    return sides.compare()
+def compute(link: Link, function: Callable[..., Any], *arguments: object) -> Any:
+    """For work that the window does itself on a small scan."""
+    return function(*arguments)
 
 
 def label_file(link: Link, path: Path, points: int) -> Labelling:

@@ -63,6 +63,8 @@ def test_labels_tell_whether_a_bare_list_counts_from_one(tmp_path):
     assert read(tmp_path, "0 stem\n1 leaf", ids=(1, 2)) == {0: "stem", 1: "leaf"}
     with pytest.raises(FileError, match="lists 2 names, but the labels run from 0 to 2"):
         read(tmp_path, "stem\nleaf", ids=(0, 1, 2))
+    with pytest.raises(FileError, match="may count from 0 or from 1"):
+        read(tmp_path, "back\nseat\nleg\narm", ids=(1, 2, 3))
 
 
 @pytest.mark.parametrize(

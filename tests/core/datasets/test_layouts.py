@@ -102,15 +102,32 @@ def test_own_folder_counts_names_from_one_in_every_scan(tmp_path):
     assert dataset.categories == (Category(tmp_path.name, ("stem", "leaf")),)
     assert names_of(dataset.read(dataset.scans[1])) == names_of(plant)
     assert dataset.read(dataset.select("val")[0]).labels is None
-    alone = open_dataset(tmp_path / "Train/plant 10.txt")
-    assert names_of(alone.read(alone.scans[0])) == names_of(plant)
+    alone = open_dataset(tmp_path / "Train/plant 9.txt")
+    assert set(names_of(alone.read(alone.scans[0]))) == {"stem"}
+
+
+def test_own_data_in_a_benchmarks_layout_is_not_taken_for_it(tmp_path):
+    plant = make_shape("plant", 0, 50)
+    with h5py.File(tmp_path / "ply_data_train0.h5", "w") as file:
+        file.update(data=[plant.xyz] * 2, label=[[0], [0]], pid=[plant.labels] * 2)
+    dataset = open_dataset(tmp_path)
+    assert dataset.benchmark is None
+    assert set(names_of(dataset.read(dataset.scans[0]))) == {"label 0", "label 1"}
+    for name in ("car", "pump"):
+        (tmp_path / "own" / name / "train").mkdir(parents=True)
+        (tmp_path / "own" / name / "train" / f"{name}_0001.off").write_text(TETRAHEDRON)
+    assert [scan.category for scan in open_dataset(tmp_path / "own").scans] == ["car", "pump"]
 
 
 @pytest.mark.parametrize(("labelled", "task"), [(True, "parts"), (False, "classes")])
 def test_one_folder_per_class(tmp_path, labelled, task):
     write_shapes(tmp_path, ["lamp", "mug"], {"train": 2, "test": 1}, points=60, labelled=labelled)
+    (tmp_path / "results").mkdir()
+    for stray in ("notes.txt", "results/report.html", "results/scans.csv"):
+        (tmp_path / stray).write_text("not a scan")
     dataset = open_dataset(tmp_path)
     assert (dataset.task, dataset.splits) == (task, {"train": 4, "test": 2})
+    assert len(dataset.categories) == 2
     assert dataset.categories[1] == Category("mug", ("handle", "body") if labelled else ())
 
 

@@ -52,6 +52,11 @@ def test_no_score_until_mismatched_ids_are_settled():
     assert compare(truth, PREDICTED, chosen=unsure.matching.targets).confusion.tolist() == CONFUSION
 
 
+def test_leaving_every_label_out_is_no_perfect_score():
+    nothing = dict.fromkeys(["label 0", "label 1", "label 2"])
+    assert compare(Side.given("Truth", TRUTH, ()), PREDICTED, chosen=nothing).confusion is None
+
+
 def test_two_label_files():
     same = compare(Side.given("a", np.array([1, 1, 2, 3]), ()), Side.given("b", np.array([1, 1, 2, 2]), ()))
     assert same.confusion.tolist() == [[2, 0, 0], [0, 1, 0], [0, 1, 0]]

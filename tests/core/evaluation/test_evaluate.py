@@ -1,6 +1,8 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +82,32 @@ def test_scores_are_kept_until_the_file_or_the_model_changes(tmp_path, model, ib
     assert model.predicted == 7
 
 
+def test_two_processes_share_the_scans(tmp_path, model, ibt_home):
+    root = write_shapenet(tmp_path / "data")
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    command = [
+        *torchrun,
+        "-m",
+        "ibt_core.cli.main",
+        "evaluate",
+        root,
+        "--points=128",
+        "--device=cpu",
+        "--json",
+    ]
+    result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    assert sorted(file.read_text().count("\n") for file in ibt_home.glob("scores/*/*.jsonl")) == [1, 2]
+    alone = evaluate(model, root, points=128, fresh=True).totals()
+    assert result["instance_miou"] == pytest.approx(alone["instance_miou"])
+
+
 def test_an_unnamed_transform_neither_uses_nor_spoils_kept_scores(tmp_path, model):
     root = write_shapenet(tmp_path / "data")
     plain = evaluate(model, root, "val", points=128).totals()
@@ -132,9 +160,7 @@ def test_report_with_a_mistake_an_unreadable_file_and_hostile_names(tmp_path, ca
     assert rows == [("'=1+1.txt", "scored"), ("table-00.txt", "scored"), ("<img src=x>.ply", "unreadable")]
     page = (tmp_path / "report/report.html").read_text(encoding="utf-8")
     assert "&lt;img src=x&gt;.ply" in page and "<img src=x>" not in page
-    assert (
-        page.count('src="data:image/png') == 6 and "http" not in page.replace("data:", " ").split("<img")[0]
-    )
+    assert page.count('src="data:image/png') == 6 and "://" not in page
 
 
 def test_training_scans_are_told_by_split_or_by_their_points(tmp_path, model):

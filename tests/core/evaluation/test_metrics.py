@@ -26,12 +26,6 @@ def test_instance_and_class_means():
     assert metrics.class_miou(scores) == pytest.approx(0.6)
 
 
-def test_mean_class_accuracy_skips_classes_that_never_occur():
-    confusion = np.array([[9, 1, 0], [1, 1, 0], [0, 0, 0]])
-    assert metrics.accuracy(confusion) == pytest.approx(10 / 12)
-    assert metrics.mean_class_accuracy(confusion) == pytest.approx(0.7)
-
-
 def test_small_integer_types_do_not_overflow():
     ids = np.array([49], np.uint8)
     assert metrics.confusion_matrix(ids, ids, 50)[49, 49] == 1

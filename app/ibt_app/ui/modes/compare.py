@@ -1,6 +1,7 @@
 """Compare mode: two labellings of the open scan, and the results on its data set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
@@ -8,7 +9,15 @@ from PySide6.QtWidgets import QWidget
 from ibt_app.state.colouring import paint_labels, paint_plain
 from ibt_app.state.document import Document
 from ibt_app.state.labelling import Labelling
-from ibt_app.state.sides import CURRENT_MODEL, TRUTH, Focus, Sides, comparison_views
+from ibt_app.state.sides import (
+    CURRENT_MODEL,
+    TRUTH,
+    Focus,
+    Sides,
+    comparison_views,
+    judge_class,
+    training_notice,
+)
 from ibt_app.state.views import View
 from ibt_app.ui.evaluating import Evaluator
 from ibt_app.ui.figures import FigureMaker
@@ -22,10 +31,10 @@ from ibt_app.ui.widgets.confusion import Cell
 from ibt_app.ui.widgets.segments import Segments
 from ibt_app.workers import evaluating
 from ibt_app.workers.worker import Call
-from ibt_core.datasets.matching import Chosen, find_name
+from ibt_core.datasets.matching import Chosen
 from ibt_core.errors import IbtError
 from ibt_core.evaluation.comparison import DIFFER, Comparison, Side
-from ibt_core.evaluation.seen import was_seen
+from ibt_core.evaluation.seen import lists_scans
 from ibt_core.parts import Part
 
 # Up to here a comparison takes a few hundredths of a second, and the window makes it itself.
@@ -85,7 +94,7 @@ class CompareMode(Mode):
     def refresh(self) -> None:
         self._drop_comparison()
         document = self.session.document
-        self.scan_panel.show_notice("")
+        self.scan_panel.clear_notice()
         for choice, box in zip(self.choices, self.scan_panel.sides, strict=True):
             choice.fill_box()
             box.setEnabled(document is not None)
@@ -105,18 +114,10 @@ class CompareMode(Mode):
         origins = [truth.origins if truth and choice.pick == TRUTH else None for choice in self.choices]
         sides = Sides(first, second, (origins[0], origins[1]), self._chosen(document, first, second))
         self._used_choices = sides.chosen
-        if len(first.labels) <= _QUICK_POINTS:
-            try:
-                self._compared(sides.compare())
-            except IbtError as error:
-                self._failed(str(error))
-            return
-        self._show_incomplete(first, second)
-        self._call = self.studio.status.track(
-            self.evaluator.helper.call(evaluating.compare_sides, sides), "Comparing"
-        )
-        self._call.succeeded.connect(self._compared)
-        self._call.failed.connect(self._failed)
+        is_large = len(first.labels) > _QUICK_POINTS
+        if is_large:
+            self._show_incomplete(first, second)
+        self._compute(self._compared, Sides.compare, sides, slow=is_large)
 
     def describe(self, index: int) -> str:
         sides = (self.comparison.first, self.comparison.second) if self.comparison else ()
@@ -185,22 +186,37 @@ class CompareMode(Mode):
             or not confusion[self.cell]
         ):
             self.cell = None
+        evaluation, category = self.evaluator.evaluation, self._category(comparison.first, comparison.second)
+        pooled = evaluation.pooled(category) if evaluation and category else None
+        if pooled and comparison.matching.targets.items() <= pooled.targets.items():
+            comparison = replace(comparison, matching=replace(comparison.matching, basis=pooled.basis))
         self.comparison = comparison
         self.scan_panel.show_comparison(comparison, self.cell)
-        self.scan_panel.show_notice(self._caveats(comparison))
+        self._tell_if_seen()
         self.figure.refresh()
         self._draw()
 
-    def _caveats(self, comparison: Comparison) -> str:
-        document, caveats = self.session.document, []
+    def _compute(
+        self, then: Callable[..., None], function: Callable[..., object], *arguments: object, slow: bool
+    ) -> None:
+        if slow:
+            call = self.evaluator.helper.call(evaluating.compute, function, *arguments)
+            self._call = self.studio.status.track(call, "Comparing")
+            call.succeeded.connect(then)
+            call.failed.connect(self._failed)
+            return
+        try:
+            then(function(*arguments))
+        except IbtError as error:
+            self._failed(str(error))
+
+    def _tell_if_seen(self) -> None:
+        document, cards = self.session.document, [choice.card for choice in self.choices if choice.card]
         assert document is not None
-        source = document.source
-        for choice, side in zip(self.choices, (comparison.first, comparison.second), strict=True):
-            if choice.card and was_seen(choice.card, source.dataset, source.scan, document.cloud.xyz):
-                caveats.append(f"This scan was in the training data of {side.title}.")
-            elif not side.familiar:
-                caveats.append(f"This scan is unlike the training data of {side.title}.")
-        return " ".join(caveats)
+        slow = len(document.cloud.xyz) > _QUICK_POINTS and any(map(lists_scans, cards))
+        self._compute(
+            self.scan_panel.add_notice, training_notice, cards, document.source, document.cloud.xyz, slow=slow
+        )
 
     def _failed(self, cause: str) -> None:
         self.scan_panel.show_message("", cause)
@@ -232,26 +248,11 @@ class CompareMode(Mode):
         self.viewport.show_views([_view_of(other)])
 
     def _show_classes(self, document: Document) -> None:
-        truth, prediction, card = document.cloud.category, document.prediction, self.session.card
-        self.viewport.show_views([View(paint_plain())])
-        if prediction is None:
-            self.scan_panel.show_message("", "Waiting for the prediction…")
-            return
-        said = (
-            f"{card.name} says {prediction.category} ({prediction.category_scores[prediction.category]:.0%})."
-        )
-        chosen = self.evaluator.evaluation.settled("") if self.evaluator.evaluation else {}
-        if truth is None:
-            self.scan_panel.show_message(
-                "No ground truth", f"This scan has no class. {said}", offer_labelling=True
-            )
-        elif known := find_name(chosen.get(truth, truth) or "", list(prediction.category_scores)):
-            verdict = "Right" if known == prediction.category else "Wrong"
-            self.scan_panel.show_message(verdict, f"The truth is {truth}. {said}")
-        else:
-            self.scan_panel.show_message("", f"The truth is {truth}, which is no class of this model. {said}")
-        if was_seen(card, document.source.dataset, document.source.scan, document.cloud.xyz):
-            self.scan_panel.show_notice(f"This scan was in the training data of {card.name}.")
+        truth, evaluation = document.cloud.category, self.evaluator.evaluation
+        verdict, facts = judge_class(truth, document.prediction, evaluation.settled("") if evaluation else {})
+        self.viewport.show_views([View(paint_plain(), "   ·   ".join(facts))])
+        self.scan_panel.show_message(verdict, "\n".join(facts), offer_labelling=truth is None)
+        self._tell_if_seen()
 
     def _draw(self) -> None:
         if self.active and self.comparison is not None and self.session.document is not None:

@@ -41,7 +41,7 @@ class ComparisonPanel(QWidget):
             self.scores, row(self.miou, self.accuracy), self.legend, self.matrix, self.hint, matched, margin=0
         )
         column(
-            self, choosers, self.notice, self.card, self.scores, self.editor, figure, margin=0
+            self, choosers, self.notice, self.card, self.editor, self.scores, figure, margin=0
         ).addStretch()
 
     def show_message(self, headline: str, text: str, *, offer_labelling: bool = False) -> None:
@@ -56,9 +56,14 @@ class ComparisonPanel(QWidget):
     def show_comparison(self, comparison: Comparison, cell: Cell | None) -> None:
         confusion, parts = comparison.confusion, comparison.first.parts
         self.card.hide()
+        for side in (comparison.first, comparison.second):
+            if not side.familiar:
+                self.add_notice(f"This scan is unlike the training data of {side.title}.")
         self.scores.setVisible(confusion is not None)
         self.editor.setVisible(confusion is None)
-        self.editor.show_matching(comparison.matching, comparison.targets, comparison.owner)
+        unmatched = comparison.second if comparison.first.title == comparison.owner else comparison.first
+        colours = {part.name: part.colour for part in unmatched.parts} if confusion is None else {}
+        self.editor.show_matching(comparison.matching, comparison.targets, comparison.owner, colours)
         if confusion is None:
             return
         self.miou.show_score("mIoU", 100 * metrics.shape_miou(confusion))
@@ -82,9 +87,13 @@ class ComparisonPanel(QWidget):
             else f"{self.matrix.describe(*cell)}. Esc shows all again."
         )
 
-    def show_notice(self, text: str) -> None:
-        self.notice.setText(text)
-        self.notice.setVisible(bool(text))
+    def add_notice(self, text: str) -> None:
+        self.notice.setText(f"{self.notice.text()} {text}".strip())
+        self.notice.setVisible(bool(self.notice.text()))
+
+    def clear_notice(self) -> None:
+        self.notice.clear()
+        self.notice.hide()
 
     def _toggle_editor(self) -> None:
         self.editor.setVisible(self.editor.isHidden())

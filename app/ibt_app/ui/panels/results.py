@@ -16,6 +16,7 @@ from ibt_app.ui.widgets.basics import button, column, combo, label, tooltip
 from ibt_app.ui.widgets.confusion import Cell, ConfusionMatrix
 from ibt_app.ui.widgets.controls import Tile, action_button, fill, row, scope_entries
 from ibt_app.ui.widgets.matching import MatchingEditor
+from ibt_core.datasets import Dataset
 from ibt_core.evaluation.evaluation import Evaluation
 from ibt_core.evaluation.scores import Scoring
 from ibt_core.evaluation.summary import TITLES, Summary, count_of, summarise
@@ -29,6 +30,7 @@ class ResultsPanel(QWidget):
         super().__init__()
         self._session, self._evaluator, actions = studio.session, evaluator, studio.actions
         self._shown: Evaluation | None = None
+        self._dataset: Dataset | None = None
         self._unmatched = ""
         self._pace: deque[tuple[float, int]] = deque(maxlen=60)
         self._group: str | None = None
@@ -81,8 +83,8 @@ class ResultsPanel(QWidget):
         if not self.isVisible() or evaluator.evaluation is None:
             return
         shown = evaluator.evaluation.only(evaluator.scope())
-        if self._shown is None or self._shown.dataset.path != shown.dataset.path or not self.split.count():
-            self._group = None
+        if self._dataset is not evaluator.evaluation.dataset:
+            self._dataset, self._group = evaluator.evaluation.dataset, None
             for box, entries in zip(
                 (self.split, self.category), scope_entries(evaluator.evaluation.dataset), strict=True
             ):
@@ -104,7 +106,7 @@ class ResultsPanel(QWidget):
         if unmatched:
             self._unmatched, matching = unmatched[0]
             owner = f"the model's {self._unmatched}" if self._unmatched else "the model"
-            self.editor.show_matching(matching, shown.names(self._unmatched), owner)
+            self.editor.show_matching(matching, shown.names(self._unmatched), owner, {})
         self.results.setVisible(bool(summary.totals))
         if summary.categories:
             self._show_scores(shown, summary)
@@ -188,9 +190,10 @@ class ResultsPanel(QWidget):
 
     def _enlarge(self) -> None:
         dialog, matrix = (
-            QDialog(self, windowTitle=self.matrix_heading.text()),
+            QDialog(self),
             ConfusionMatrix(self.matrix.unit),
         )
+        dialog.setWindowTitle(self.matrix_heading.text())
         matrix.set_counts(self.matrix.counts, self.matrix.names, self.matrix.cell)
         matrix.setFixedSize(600, matrix.heightForWidth(600))
         matrix.chosen.connect(self._cell_chosen)
@@ -208,7 +211,8 @@ class _CategoryTable(QTreeWidget):
     """The paper's Table I, turned on its side."""
 
     def __init__(self) -> None:
-        super().__init__(rootIsDecorated=False, uniformRowHeights=True, columnCount=4)
+        super().__init__(columnCount=4)
+        self.setRootIsDecorated(False)
         self.setAccessibleName("Scores by category")
         self.setStyleSheet("QTreeView::item { padding: 1px 2px }")
         self.header().setStretchLastSection(False)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QSize
+from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QLineEdit, QToolButton, QWidget
 
 from ibt_app.state import browsing
@@ -22,8 +22,7 @@ _ORDERS = (browsing.BY_NAME, browsing.WORST_FIRST, browsing.BEST_FIRST, browsing
 
 
 class ScanListDock(QDockWidget):
-    def __init__(self, studio: Studio, evaluator: Evaluator | None = None) -> None:
-        evaluator = evaluator or studio.window.compare.evaluator
+    def __init__(self, studio: Studio, evaluator: Evaluator) -> None:
         super().__init__("Scans")
         self.setObjectName("scan_list")
         self._studio, self._session, self._evaluator = studio, studio.session, evaluator
@@ -92,7 +91,7 @@ class ScanListDock(QDockWidget):
 
     def _lay_out(self) -> None:
         actions = self._studio.actions
-        steps = [QToolButton(iconSize=QSize(16, 16)) for _ in range(2)]
+        steps = QToolButton(), QToolButton()
         for each, name in zip(steps, ("previous_scan", "next_scan"), strict=True):
             each.setDefaultAction(actions[name])
         footer = QHBoxLayout()
@@ -205,9 +204,9 @@ class ScanListDock(QDockWidget):
             self._open(self.scans[current.row()])
 
     def _scan_opened(self) -> None:
-        if self._session.document is not None and self.table.rows.facts.failures.pop(
-            self._session.document.source.scan.name, None
-        ):
+        document, failures = self._session.document, self.table.rows.facts.failures
+        if document is not None and document.source.scan.name in failures:
+            del failures[document.source.scan.name]
             self._refresh()
         self._mark_open(reveal=True)
 

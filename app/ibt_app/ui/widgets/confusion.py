@@ -120,7 +120,7 @@ class ConfusionMatrix(QWidget):
                     painter.drawRoundedRect(self.cell_area(*cell).adjusted(gap, gap, -gap, -gap), 3, 3)
 
     def _draw_names(self, painter: QPainter, first: QRectF) -> None:
-        def draw(area: QRectF, name: str, side: _Align) -> None:
+        def draw(area: QRectF, name: str, side: Qt.AlignmentFlag) -> None:
             text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, int(area.width()))
             painter.drawText(area, side | _Align.AlignVCenter, text)
 

@@ -1,6 +1,6 @@
 """Shows which part each label stands for, and lets the user change it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QGridLayout, QWidget
@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QFrame, QGridLayout, QWidget
 from ibt_app.ui.theme import set_role
 from ibt_app.ui.widgets.basics import ElidedLabel, button, column, combo, label
 from ibt_app.ui.widgets.controls import fill, row
+from ibt_app.ui.widgets.legend import swatch
 from ibt_core.datasets.matching import Matching
 
 
@@ -28,8 +29,10 @@ class MatchingEditor(QFrame):
         buttons.setStretch(0, 2)
         self._layout = column(self, self.advice, self._rows, buttons, margin=10)
 
-    def show_matching(self, matching: Matching, parts: Sequence[str], owner: str) -> None:
-        """`owner` names whose `parts` these are."""
+    def show_matching(
+        self, matching: Matching, parts: Sequence[str], owner: str, colours: Mapping[str, str]
+    ) -> None:
+        """`owner` names whose `parts` these are. `colours` are the labels' own, where they are drawn."""
         self.automatic.setVisible(matching.certain)
         self.advice.setText(
             f"Which part of {owner} is each label?"
@@ -50,10 +53,13 @@ class MatchingEditor(QFrame):
         for place, (name, target) in enumerate(matching.targets.items()):
             box = self.boxes[name] = combo(f"The part that {name} stands for", 6)
             fill(box, [("Does not count", None), *((part, part) for part in parts)], target)
-            for position, widget in enumerate((ElidedLabel(name), label("→", "muted"), box)):
+            dot = label()
+            if name in colours:
+                dot.setPixmap(swatch(colours[name]).pixmap(16, 16))
+            for position, widget in enumerate((dot, ElidedLabel(name), label("→", "muted"), box)):
                 grid.addWidget(widget, place, position)
-        grid.setColumnStretch(0, 2)
-        grid.setColumnStretch(2, 3)
+        grid.setColumnStretch(1, 2)
+        grid.setColumnStretch(3, 3)
 
     def _accept(self) -> None:
         self.chosen.emit({name: box.currentData() for name, box in self.boxes.items()})

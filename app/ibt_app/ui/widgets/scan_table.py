@@ -110,7 +110,8 @@ class ScanRows(QAbstractTableModel):
 
 class ScanTable(QTableView):
     def __init__(self) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
         self.rows = ScanRows()
         self.setModel(self.rows)
         self.setAccessibleName("Scans")
@@ -127,7 +128,6 @@ class ScanTable(QTableView):
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(LABELS, 56)
-        header.resizeSection(SCORE, 72)
 
     def show_scans(self, scans: list[Scan]) -> None:
         """The scroll position stays, so that arriving scores do not move the list under the cursor."""
@@ -142,6 +142,7 @@ class ScanTable(QTableView):
             self.rows.endResetModel()
             self.updateGeometries()
             self.verticalScrollBar().setValue(scrolled)
+        self.setColumnWidth(SCORE, 72 if self.rows.scores_parts else 84)
         self.setColumnHidden(LABELS, not self.rows.facts.progress)
         self.setColumnHidden(SCORE, not self.rows.facts.results)
 
