@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
 from ibt_app.state import detail
 from ibt_app.state.camera import Camera
@@ -24,8 +25,9 @@ class Picture(QObject):
 
     _refined = Signal(object)
 
-    def __init__(self, canvas: "Canvas", camera: Camera) -> None:
+    def __init__(self, canvas: "Canvas", camera: Camera, viewport: QWidget) -> None:
         super().__init__(canvas)
+        self._viewport = viewport
         self.canvas = canvas
         self.point_scale = 1.0
         self.point_size = 2.0
@@ -34,7 +36,7 @@ class Picture(QObject):
         self._budget = PointBudget()
         self._display: DisplayPoints | None = None
         self._paints: Sequence[Paint] = ()
-        self._moving = False
+        self._moving = self._moved = False
         self._as_surface = False
         self._asked_budget = self._refined_budget = 0
         self._job: Future[tuple[Drawn, Drawn]] | None = None
@@ -57,7 +59,7 @@ class Picture(QObject):
 
     @property
     def view_size(self) -> tuple[int, int]:
-        return max(self.canvas.width() // self._views, 1), max(self.canvas.height(), 1)
+        return max(self._viewport.width() // self._views, 1), max(self._viewport.height(), 1)
 
     @property
     def _views(self) -> int:
@@ -74,7 +76,7 @@ class Picture(QObject):
     def set_scan(self, display: DisplayPoints | None) -> None:
         self._display, self._paints = display, ()
         self._abandon_job()
-        self._moving, self._refined_budget = False, 0
+        self._moving, self._moved, self._refined_budget = False, True, 0
         coarse = fine = NOTHING
         faces = 0 if display is None or display.faces is None else len(display.faces)
         self._as_surface = 0 < faces <= max(3 * self._budget.resting, 400_000)
@@ -88,15 +90,16 @@ class Picture(QObject):
         self._rest.start()
 
     def set_paints(self, paints: Sequence[Paint]) -> None:
-        if len(paints) != len(self._paints):
-            self._rest.start()
-        self._paints = paints
+        """New colours show on the coarse layer first, since more changes tend to follow."""
+        self._moved |= len(paints) != len(self._paints)
+        self._paints, self._moving = paints, not self._as_surface
+        self._rest.start()
         self.canvas.split(self._views)
         self._forget_colours()
         self.present()
 
     def camera_moved(self) -> None:
-        self._moving = True
+        self._moving = self._moved = True
         self._abandon_job()
         self._rest.start()
         self.present()
@@ -141,7 +144,7 @@ class Picture(QObject):
             done = True
         else:
             done = len(display.points) <= min(self._refined_budget, resting)
-        if display is None or done:
+        if display is None or done or not self._moved:
             self._moving = False
             if len(self.canvas.detail.drawn.indices):
                 self.present()
@@ -153,14 +156,14 @@ class Picture(QObject):
             if generation != self._generation:
                 raise CancelledError
 
-        self._asked_budget = resting
+        self._asked_budget, self._moved = resting, False
         matrix, moving = self._camera.matrix(self.view_size), self._budget.moving // self._views
         self._job = self._thread.submit(detail.refine, display, matrix, moving, resting, still_wanted)
         self._job.add_done_callback(self._refined.emit)
 
     def _take_refined(self, job: Future[tuple[Drawn, Drawn]]) -> None:
         if job is self._job:
-            self._job, self._moving, self._refined_budget = None, False, self._asked_budget
+            self._job, self._moving, self._refined_budget = None, self._rest.isActive(), self._asked_budget
             self._load(*job.result())
 
     def _frame_drawn(self, seconds: float) -> None:
@@ -168,4 +171,5 @@ class Picture(QObject):
         self._budget.observe(drawn.cost * len(self._paints), seconds)
         room_to_spare = self._budget.resting // self._views > 1.6 * self._refined_budget
         if drawn.share < 1 and room_to_spare and self.settled:
+            self._moved = True
             self._rest.start()

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import numpy as np
 from PySide6.QtCore import QEasingCurve, QEvent, QPointF, Qt, QTimer, QVariantAnimation, Signal
-from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QSurfaceFormat
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QResizeEvent, QSurfaceFormat
 from PySide6.QtWidgets import QWidget
 
 from ibt_app.scene import overlay
@@ -30,7 +30,7 @@ def request_opengl() -> None:
 
 def import_vtk() -> None:
     """The slow part of start-up, safe on any thread."""
-    import_module("pyvista.plotting")
+    import_module("ibt_app.scene.canvas")
 
 
 class Viewport(QWidget):
@@ -55,11 +55,17 @@ class Viewport(QWidget):
         self._navigation = Navigation(self)
         self._hover_timer = QTimer(self, singleShot=True, interval=30)
         self._hover_timer.timeout.connect(self._pick_hovered)
+        # A canvas draws a frame inside each of its resize events, and one change of layout brings several.
+        self._resized = QTimer(self, singleShot=True, interval=0)
+        self._resized.timeout.connect(self._resize_canvas)
         self._flight = QVariantAnimation(self, duration=260, startValue=0.0, endValue=1.0)
         self._flight.setEasingCurve(QEasingCurve.Type.OutCubic)
         self._flight.valueChanged.connect(self._fly)
         self._route = np.zeros((2, 4))
         self.setMouseTracking(True)
+        self.setBackgroundRole(QPalette.ColorRole.Dark)
+        self.setForegroundRole(QPalette.ColorRole.WindowText)
+        self.setAutoFillBackground(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(320, 200)
         self.setAccessibleName("3D view")
@@ -71,11 +77,11 @@ class Viewport(QWidget):
         canvas.setGeometry(self.rect())
         canvas.set_background(self.palette().dark().color())
         canvas.lower()
-        canvas.show()
-        self.picture = Picture(canvas, self.camera)
+        self.picture = Picture(canvas, self.camera, self)
         self.picture.warm_up()
         self.picture.set_scan(self.display)
         self.show_views(self.views)
+        self._resized.start()
 
     def stop_drawing(self) -> None:
         self._flight.stop()
@@ -92,6 +98,7 @@ class Viewport(QWidget):
         self.camera.reach = display.reach if display else 1.0
         if self.picture is not None:
             self.picture.set_scan(display)
+            self._resized.start()
         self.update_overlay()
 
     def show_views(self, views: Sequence[View]) -> None:
@@ -200,11 +207,10 @@ class Viewport(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._overlay.setGeometry(self.rect())
-        if self.picture is not None:
-            self.picture.canvas.setGeometry(self.rect())
         if not self.steered:
             self._fit()
         self.camera_moved(self.steered)
+        self._resized.start()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self.picture is not None:
@@ -227,6 +233,11 @@ class Viewport(QWidget):
             if self.tool is not None:
                 self.tool.paint(painter)
             painter.restore()
+
+    def _resize_canvas(self) -> None:
+        if self.picture is not None:
+            self.picture.canvas.setGeometry(self.rect())
+            self.picture.canvas.setVisible(self.display is not None)
 
     def _fit(self, points: np.ndarray | None = None) -> None:
         if self.display is not None:

@@ -41,12 +41,12 @@ class PointBudget:
 
     @property
     def moving(self) -> int:
-        return int(np.clip(self._per_second * 0.028, 24_000, 2_000_000))
+        return int(np.clip(self._per_second * 0.02, 15_000, 2_000_000))
 
     @property
     def resting(self) -> int:
         """Still short enough a frame for the window to answer at once."""
-        return int(np.clip(self._per_second * 0.06, 60_000, 3_000_000))
+        return int(np.clip(self._per_second * 0.05, 48_000, 3_000_000))
 
     def observe(self, points: int, seconds: float) -> None:
         # A frame of few points is all overhead, and says nothing of the cost of many.

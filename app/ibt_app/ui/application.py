@@ -1,6 +1,7 @@
 """Runs the window until it closes."""
 
 import atexit
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -14,7 +15,8 @@ from ibt_app.ui.main_window import MainWindow
 from ibt_core.errors import IbtError
 
 
-def run(path: Path | None, model: str | None, screenshot: Path | None) -> int:
+def start(model: str | None = None) -> tuple[QApplication, MainWindow]:
+    gc.disable()
     application = QApplication(sys.argv[:1], applicationName="IBT Studio")
     # The window's thread gets the interpreter back sooner from threads that import or receive.
     sys.setswitchinterval(0.001)
@@ -24,7 +26,19 @@ def run(path: Path | None, model: str | None, screenshot: Path | None) -> int:
     if model is not None:
         window.studio.predictor.use_model(model)
     atexit.register(window.studio.stop_workers)  # A thread that still runs at exit aborts the process.
+    window.loaded.connect(_resume_collecting)
     window.launch()
+    return application, window
+
+
+def _resume_collecting() -> None:
+    """What start-up made lives to the end, and a collection that walks it pauses the window for 100 ms."""
+    gc.freeze()
+    gc.enable()
+
+
+def run(path: Path | None, model: str | None, screenshot: Path | None) -> int:
+    application, window = start(model)
     if path is not None:
         window.studio.opener.open_path(path)
     # Python handles a signal only while it runs, so this timer wakes it inside Qt's loop.

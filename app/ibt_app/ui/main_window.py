@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from importlib import import_module
 from types import TracebackType
 
 from PySide6.QtCore import QByteArray, QSize, Qt, Signal
@@ -32,7 +33,9 @@ _Area = Qt.DockWidgetArea
 
 
 class MainWindow(QMainWindow):
-    _vtk_imported = Signal()
+    loaded = Signal()
+    """Start-up is over."""
+    _imported = Signal()
 
     def __init__(self) -> None:
         request_opengl()
@@ -63,15 +66,15 @@ class MainWindow(QMainWindow):
         studio.opener.previewed.connect(self._show_stage)
         self._show_stage()
         self._closed = False
-        self._vtk_import = threading.Thread(target=self._import_vtk, name="import VTK")
-        self._vtk_imported.connect(self._start_drawing, Qt.ConnectionType.QueuedConnection)
+        self._importer = threading.Thread(target=self._import_libraries, name="imports")
+        self._imported.connect(self._start_drawing, Qt.ConnectionType.QueuedConnection)
 
     def launch(self) -> None:
         """Show the window at once, and ready the 3D view and the children behind it."""
         self.show()
         self.studio.opener.warm_up()
         self.studio.predictor.warm_up()
-        self._vtk_import.start()
+        self._importer.start()
 
     @property
     def settled(self) -> bool:
@@ -110,14 +113,18 @@ class MainWindow(QMainWindow):
         studio.closing.emit()
         studio.stop_workers()
         studio.viewport.stop_drawing()
-        if self._vtk_import.is_alive():
-            self._vtk_import.join()
+        if self._importer.is_alive():
+            self._importer.join()
 
-    def _import_vtk(self) -> None:
+    def _import_libraries(self) -> None:
         try:
             import_vtk()
         finally:
-            self._vtk_imported.emit()
+            self._imported.emit()
+        # On first use these would stall the first scan.
+        for module in ("scipy.spatial", "ibt_app.state.label_work"):
+            import_module(module)
+        self.loaded.emit()
 
     def _start_drawing(self) -> None:
         if not self._closed:

@@ -27,7 +27,7 @@ class StatusBar(QStatusBar):
         # Work that ends at once should not flash a bar.
         self._delay = QTimer(self, singleShot=True, interval=120)
         self._delay.timeout.connect(self._refresh)
-        self.setMinimumHeight(27)
+        self.setFixedHeight(29)  # A change of height would resize, and so redraw, the 3D view.
         self.setContentsMargins(0, 0, 6, 0)
         self.addWidget(self.points)
         self.addWidget(self.under_cursor, 1)
