@@ -97,8 +97,7 @@ class IBTLayer(nn.Module):
         config = self.config
         position = self.position if config.position_encoding else None
         score = self.score if config.attention_pooling else None
-        within_cloud = neighbours.rows % xyz.shape[1]
-        return edge_stage(xyz, f, within_cloud, position, self.edge, score, config.max_pooling)
+        return edge_stage(xyz, f, neighbours, position, self.edge, score, config.max_pooling)
 
     def _edge_terms(self, xyz: Tensor, f: Tensor) -> EdgeTerms:
         """A part that is switched off gets zero weights, so that one kernel serves every variant."""
