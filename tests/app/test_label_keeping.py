@@ -102,7 +102,7 @@ def test_leaving_asks_and_done_moves_on(app, scans):
 
 
 def test_a_second_window_waits_and_then_recovers_the_first_ones_work(launch, scans):
-    first = labelling(launch(), scans[0])
+    first = labelling(launch(), scans[0].parent)
     painted = paint(first)
     second = labelling(launch(), scans[0])
     assert "another window" in second.window.label.panel.blocked.text() and second.viewport.tool is None
@@ -118,6 +118,7 @@ def test_a_second_window_waits_and_then_recovers_the_first_ones_work(launch, sca
     press(third, "Recover")
     third.wait(lambda: third.window.label.keeper.work)
     assert third.window.label.active and np.array_equal(labels(third), painted)
+    assert len(third.session.dataset.scans) == 3
     press(third, "Discard")
     assert np.array_equal(labels(third), read_cloud(scans[0]).labels) and not journal.journalled_scans()
     third.do("undo")

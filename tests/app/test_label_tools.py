@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QColorDialog, QInputDialog
 
-from ibt_core import Cloud, write_cloud
+from ibt_core import Cloud, read_cloud, write_cloud
 from ibt_core.geometry.projection import project
 from ibt_core.parts import Origin, colour_to_rgb
 
@@ -120,6 +120,11 @@ def test_what_limits_a_tool(sheets):
     app.qtbot.mouseRelease(app.viewport, Qt.MouseButton.LeftButton)
     assert (labels(app) == -1).all() and work.editor.history.undo_name == "add part"
 
+    app.qtbot.mousePress(app.viewport, Qt.MouseButton.LeftButton, pos=spots(app, (-80, 0))[0])
+    app.do("save")  # In the middle of a stroke.
+    app.qtbot.mouseRelease(app.viewport, Qt.MouseButton.LeftButton)
+    assert (read_cloud(work.session.path).labels == 1).any() and not work.session.unsaved
+
     app.key(Key.Key_M)
     app.drag(spots(app, (-400, -280), (0, 280)))
     app.key(Key.Key_1)
@@ -151,7 +156,7 @@ def test_what_limits_a_tool(sheets):
     app.do("view_top")
     app.key(Key.Key_M)
     app.drag(everything)
-    assert np.array_equal(labels(app) == 0, ~FRONT)
+    assert np.array_equal(labels(app) == 1, ~FRONT)
     app.do("show_all")
 
     before, camera = labels(app).copy(), app.viewport.camera

@@ -5,7 +5,7 @@ from pathlib import Path
 from ibt_app.state.document import Source
 from ibt_app.state.labelling import Labelling
 from ibt_app.workers.child import Link
-from ibt_core.datasets import open_dataset
+from ibt_core.datasets import Dataset, Scan, open_dataset
 from ibt_core.errors import FileError
 
 
@@ -15,9 +15,11 @@ def labels_in_file(link: Link, source: Source) -> Labelling | None:
     return Labelling.of_file(source.dataset.read(source.scan, saved=False, progress=link.progress, **options))
 
 
-def find_scan(link: Link, path: Path, shape: int | None) -> Source:
-    dataset = open_dataset(path)
-    for scan in dataset.scans:
-        if scan.shape == shape:
-            return Source(dataset.only([scan]), scan)
+def find_scan(link: Link, path: Path, shape: int | None, folder: Path | None) -> tuple[Dataset, Scan]:
+    """A scan with its data set: `folder` if that still holds it, or else its own file."""
+    for place in (folder, path) if folder and path.is_relative_to(folder) and folder.exists() else (path,):
+        dataset = open_dataset(place)
+        for scan in dataset.scans:
+            if (scan.path.resolve(), scan.shape) == (path, shape):
+                return dataset, scan
     raise FileError(path, "no longer holds the shape that was being labelled")

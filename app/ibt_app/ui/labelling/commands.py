@@ -38,8 +38,7 @@ class Commands:
         work = self.keeper.work
         if work is None or only not in (None, work):
             return
-        if work.editor.in_gesture:
-            self.studio.viewport.cancel_gesture()
+        self.keeper.finish_gesture()
         try:
             command(work)
         except IbtError as error:

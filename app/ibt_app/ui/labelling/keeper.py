@@ -14,6 +14,7 @@ from ibt_app.state.label_options import LabelOptions
 from ibt_app.state.labelling import Labelling
 from ibt_app.ui.studio import Studio
 from ibt_app.workers import labelling
+from ibt_core.datasets import Dataset, Scan
 from ibt_core.errors import IbtError
 from ibt_core.labeling.journal import has_journal, journalled_scans
 
@@ -65,6 +66,10 @@ class Keeper:
                 self.work_changed.emit()
             return
         self.blocked, session = "", self.work.session
+        if (dataset := self._studio.session.dataset) is not None:
+            # After a crash, the work comes back in its folder.
+            self._studio.settings.setValue("labelling_in", str(dataset.path.resolve()))
+            self._studio.settings.sync()
         if session.notes:
             self._banner.post("scan labels", " ".join(session.notes), "warning")
         if session.recovered:
@@ -81,7 +86,7 @@ class Keeper:
         work = self.work
         if work is None:
             return False
-        self._studio.viewport.cancel_gesture()
+        self.finish_gesture()
         for key in ("scan save", "scan recovered"):
             self._banner.dismiss(key)
         self._save_failed = True
@@ -100,6 +105,12 @@ class Keeper:
             self._save_failed = False
         self._tell_of_saved(work)
         return True
+
+    def finish_gesture(self) -> None:
+        """Keep what a stroke in progress has painted, and end it."""
+        if self.work is not None and self.work.editor.in_gesture:
+            self.work.editor.end()
+            self._studio.viewport.cancel_gesture()
 
     def look_at_disk(self) -> None:
         if self.work is None:
@@ -138,7 +149,7 @@ class Keeper:
 
     def _take_saved(self) -> None:
         if self.work is not None:
-            self._studio.viewport.cancel_gesture()
+            self.finish_gesture()
             self.work.session.take_saved()
             if self.work.session.saved_path.exists():
                 self._tell_of_saved(self.work)
@@ -165,7 +176,7 @@ class Keeper:
         return Labelling(state.labels, state.facts.parts, state.origins)
 
     def _may_leave(self) -> bool:
-        self._studio.viewport.cancel_gesture()
+        self.finish_gesture()
         work = self.work
         if work is None or not work.session.unsaved:
             return True
@@ -213,11 +224,16 @@ class Keeper:
     def _recover(self, path: Path, shape: int | None) -> None:
         studio = self._studio
 
-        def show(source: Source) -> None:
+        def show(found: tuple[Dataset, Scan]) -> None:
+            dataset, scan = found
+            alone = len(dataset.scans) == 1
             studio.actions["mode_label"].trigger()
-            studio.opener.open_source(source, alone=True)
+            if not alone:
+                studio.session.set_dataset(dataset)
+            studio.opener.open_source(Source(dataset.only([scan]), scan), alone=alone)
 
-        call = studio.opener.worker.call(labelling.find_scan, path, shape)
+        folder = str(studio.settings.value("labelling_in") or "")
+        call = studio.opener.worker.call(labelling.find_scan, path, shape, Path(folder) if folder else None)
         call.succeeded.connect(show)
         call.failed.connect(lambda cause: self._banner.post("open", cause, "error"))
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidgetItem, QWidget
 
 from ibt_app.ui.theme import icon, theme
@@ -10,7 +11,7 @@ from ibt_app.ui.widgets.basics import tooltip
 from ibt_app.ui.widgets.legend import Legend
 from ibt_core.parts import Part
 
-_NAME, _KEY, _POINTS, _LOCK, _EYE = range(5)
+_NAME, _LOCK = 0, 3
 
 
 class PartTable(Legend):
@@ -59,6 +60,25 @@ class PartTable(Legend):
         if (part := self.current_part()) is not None:
             self.renamed.emit(part.id, editor.property("text"))
 
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        # Hiding or locking a part is no wish to paint with it, so the row is not selected.
+        cell = self.indexAt(event.position().toPoint())
+        if event.button() != Qt.MouseButton.LeftButton or cell.column() < _LOCK:
+            super().mousePressEvent(event)
+        elif cell.column() == _LOCK:
+            self.lock_toggled.emit(self.parts[cell.row()].id)
+        else:
+            self.toggle(self.parts[cell.row()].id)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.indexAt(event.position().toPoint()).column() == _NAME:
+            self.rename_current()
+        else:
+            self.mousePressEvent(event)
+
+    def _clicked(self, item: QTreeWidgetItem, place: int) -> None:
+        """The press has dealt with it."""
+
     def _rows(self) -> list[tuple[QTreeWidgetItem, Part]]:
         items = (self.topLevelItem(row) for row in range(self.topLevelItemCount()))
         return [(item, part) for item, part in zip(items, self.parts, strict=False) if item is not None]
@@ -66,17 +86,6 @@ class PartTable(Legend):
     def _current_changed(self) -> None:
         if (part := self.current_part()) is not None:
             self.chosen.emit(part.id)
-
-    def _clicked(self, item: QTreeWidgetItem, place: int) -> None:
-        if place == _LOCK:
-            self.lock_toggled.emit(self.parts[self.indexOfTopLevelItem(item)].id)
-        super()._clicked(item, place)
-
-    def _double_clicked(self, item: QTreeWidgetItem, place: int) -> None:
-        if place == _NAME:
-            self.rename_current()
-        else:
-            self._clicked(item, place)
 
     def _show_eyes(self) -> None:
         super()._show_eyes()

@@ -90,6 +90,7 @@ class LabelMode(Mode):
 
     def _work_changed(self) -> None:
         self.panel.table.show_all_quietly()
+        self.panel.table.reset()  # A name that is being typed belongs to the scan that has gone.
         self.panel.category.setModified(False)
         if (work := self.keeper.work) is not None:
             work.changed.connect(self._changed)
@@ -149,6 +150,8 @@ class LabelMode(Mode):
         if work.over not in (None, UNLABELLED, *(part.id for part in parts)):
             work.over = None
         panel.table.show_parts(parts, counts, work.editor.locked, work.part)
+        if panel.table.hidden != work.scope.hidden:
+            panel.table.hidden_changed.emit()  # A hidden part has been removed.
         panel.show_over(parts, work.over)
         panel.no_parts.setVisible(not parts)
         panel.more.setVisible(bool(parts))
