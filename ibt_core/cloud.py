@@ -91,7 +91,7 @@ class Source:
 
 @dataclass(eq=False)
 class Cloud:
-    """Every row of a scan, in the file's order and units. Plain data: it can be pickled to another process."""
+    """Every row of a scan, in the file's order and units. Plain data that pickles to another process."""
 
     xyz: np.ndarray
     """(N, 3) float64. Rows that the file marks as invalid are not finite."""

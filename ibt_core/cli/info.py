@@ -32,7 +32,8 @@ def info(file: Path, /, *, json: bool = False, reading: Reading = AS_FOUND) -> N
         return
     out.print(f"{file}  ({summary['format']})")
     for title, text in _rows(summary):
-        out.print(f"  {title:<12}{text}")
+        printable = "".join(character if character.isprintable() else " " for character in text)
+        out.print(f"  {title:<12}{printable}")
 
 
 def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:

@@ -65,7 +65,7 @@ def predict(
     votes
         Passes over each scan. By default the model's own number.
     format
-        The suffix of the files written to a folder. By default each scan's own, or ply if that holds no labels.
+        The suffix of the files written to a folder. By default each scan's own, if that holds labels, or ply.
     confidence
         Also write each point's confidence.
     colours
@@ -129,11 +129,8 @@ _dataset_of = lru_cache(maxsize=1)(open_dataset)
 def _read(path: Path, shape: int | None, reading: Reading, progress: Progress) -> Cloud:
     """As the window and `ibt evaluate` read it: with what its data set says of its category and up axis."""
     dataset = _dataset_of(path)
-    scan = (
-        dataset.scans[shape]
-        if shape and shape < len(dataset.scans)
-        else replace(dataset.scans[0], shape=shape or dataset.scans[0].shape)
-    )
+    scan = next((scan for scan in dataset.scans if scan.shape == shape), None)
+    scan = scan or replace(dataset.scans[0], shape=shape)
     cloud = dataset.read(scan, progress=progress, **reading.options())
     cloud.parts = tuple(part for part in cloud.parts if part.name != numbered_name(part.id))
     return cloud

@@ -27,12 +27,12 @@ from ibt_core.io.polygons import set_faces
 from ibt_core.io.records import as_records
 
 _POINT_NAMES = (
-    "xyz", "points", "point", "coords", "coord", "coordinates", "pos", "positions", "position", "vertices", "verts",
-    "pointcloud", "pointclouds", "pc", "pcd", "pts", "cloud", "data",
+    "xyz", "points", "point", "coords", "coord", "coordinates", "pos", "positions", "position",
+    "vertices", "verts", "pointcloud", "pointclouds", "pc", "pcd", "pts", "cloud", "data",
 )  # fmt: skip
 _FACE_NAMES = ("faces", "face", "triangles", "tris", "mesh")
 _NOT_POINTS = re.compile(r".*(normal|colou?r|rgb|feat|face|triangle|label|image).*")
-_WIDEST_ROW = 64
+_WIDEST_ROW = 1024
 _LARGEST_KEPT_BYTES = 1 << 26
 
 
@@ -147,11 +147,11 @@ def _holds_rows(array: Array) -> bool:
         return bool(array.shape) and not array.dtype.hasobject and all(named_axes(array.dtype.names))
     if array.dtype.kind not in "iuf" or len(array.shape) not in (2, 3):
         return False
-    return _transposed(array.shape) or 3 <= array.shape[-1] <= 16 * _WIDEST_ROW
+    return _transposed(array.shape) or 3 <= array.shape[-1] <= _WIDEST_ROW
 
 
 def _transposed(shape: tuple[int, ...]) -> bool:
-    return 3 <= shape[-2] <= 16 and shape[-1] > _WIDEST_ROW
+    return 3 <= shape[-2] <= 16 and shape[-1] > max(16, 4 * shape[-2])
 
 
 def _stacked(array: Array) -> int | None:

@@ -16,6 +16,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
     target = path.resolve()
     draft = target.with_name(f".ibt-{secrets.token_hex(6)}{''.join(path.suffixes[-2:])[-32:]}")
     try:
+        if target.exists() and not os.access(target, os.W_OK):
+            raise FileError(path, "is read-only")
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ibt_core.errors import FileError, IbtError
-from ibt_core.io.formats import format_of, is_scan
+from ibt_core.io.formats import format_of, has_format, is_scan
 from ibt_core.io.reading import count_shapes
 
 
@@ -38,11 +38,13 @@ def plan_jobs(
     if not inputs:
         raise IbtError("Name at least one file or folder.")
     one_file = len(inputs) == 1 and not inputs[0].is_dir()
-    if not output.is_dir() and (is_scan(f"a{output.suffix}") or (one_file and output.suffix[1:].isalpha())):
+    if not output.is_dir() and (has_format(output) or (one_file and output.suffix[1:].isalpha())):
         return [_single_job(inputs, output, suffix, shape)]
     if output.exists() and not output.is_dir():
         raise FileError(output, "is a file, not a folder")
-    found = {source.resolve(): (source, place) for source, place in _sources(inputs, output)}
+    found: dict[Path, tuple[Path, Path]] = {}
+    for source, place in _sources(inputs, output):
+        found.setdefault(source.resolve(), (source, place))
     if not found:
         raise FileError(inputs[0], "holds no scans")
     targets = _distinct([(source, _in_format(place, suffix)) for source, place in found.values()])
@@ -95,29 +97,31 @@ def _sources(inputs: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]
 
 def _in_format(place: Path, suffix: str | None) -> Path:
     if suffix is None:
-        own = format_of(place) if is_scan(f"a{place.suffix}") else None
+        own = format_of(place) if has_format(place) else None
         if own and (own.holds_labels or own.name == "KITTI"):
             return place.with_name(place.name.replace(".copc.", "."))
     return place.with_suffix(suffix or ".ply")
 
 
 def _distinct(pairs: list[tuple[Path, Path]]) -> list[Path]:
-    """Targets that differ in any letter case: by the source's suffix, then by its folder, then by a number."""
+    """Targets that differ in any letter case: by the source's suffix, then its folder, then a number."""
 
     def clashing(paths: list[Path]) -> list[bool]:
         counts = Counter(str(path).casefold() for path in paths)
         return [counts[str(path).casefold()] > 1 for path in paths]
 
-    sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
+    suffixes: dict[str, set[str]] = {}
+    for source, target in pairs:
+        suffixes.setdefault(str(target).casefold(), set()).add(source.suffix)
     targets = [
         target.with_stem(f"{target.stem}_{source.suffix[1:]}")
-        if clash and source.suffix != target.suffix
+        if len(suffixes[str(target).casefold()]) > 1 and source.suffix != target.suffix
         else target
-        for source, target, clash in zip(sources, targets, clashing(targets), strict=True)
+        for source, target in pairs
     ]
     targets = [
         target.parent / source.resolve().parent.name / target.name if clash else target
-        for source, target, clash in zip(sources, targets, clashing(targets), strict=True)
+        for (source, _), target, clash in zip(pairs, targets, clashing(targets), strict=True)
     ]
     while any(clashes := clashing(targets)):
         targets = [t.with_stem(f"{t.stem}_{at + 1}") if clashes[at] else t for at, t in enumerate(targets)]

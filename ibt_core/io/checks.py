@@ -1,6 +1,8 @@
 """How readers and writers refuse what they cannot take."""
 
+import csv
 import math
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +11,10 @@ from ibt_core.errors import FileError
 
 MAX_POINTS = 200_000_000
 _MAX_ARRAY_BYTES = 64 * MAX_POINTS
+_PARSE_ERRORS = (
+    ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, EOFError, OSError,
+    csv.Error, struct.error,
+)  # fmt: skip
 
 
 class FormatError(Exception):
@@ -54,8 +60,19 @@ def blaming(path: Path, kind: str) -> Iterator[None]:
         raise FileError(path, "does not fit in this computer's free memory") from error
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
         raise FileError(path, f"cannot be read: {error.strerror}") from error
-    except (ValueError, TypeError, LookupError, OverflowError, EOFError, OSError) as error:
+    except _PARSE_ERRORS as error:
         raise FileError(path, f"is cut off, damaged or not {kind} ({first_line(error)})") from error
+
+
+@contextmanager
+def laspy_errors(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # A panic in lazrs is no Exception, and its class cannot be imported.
+        if not type(error).__module__.startswith(("laspy", "lazrs", "laszip", "pyo3_runtime")):
+            raise
+        raise FormatError(f"{problem} ({type(error).__name__}: {first_line(error)})") from error
 
 
 def first_line(error: BaseException) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ibt_core.cloud import Cloud, Source
-from ibt_core.fields import column_name, is_unnamed, is_whole, plain_name
+from ibt_core.fields import column_name, is_unnamed, is_whole, looks_like_labels, plain_name
 from ibt_core.io.checks import FormatError
 
 Columns = dict[str, np.ndarray]
@@ -89,7 +89,7 @@ def exactly_as(values: np.ndarray, types: Iterable[str | np.dtype]) -> np.ndarra
     if values.dtype.kind not in "iufb":
         return None
     with np.errstate(invalid="ignore", over="ignore"):
-        for candidate in map(np.dtype, types):
+        for candidate in (np.dtype(name) for name in types):
             if candidate == values.dtype:
                 return values
             cast = values.astype(candidate, copy=False)
@@ -151,7 +151,6 @@ def _is_leading_id(first: np.ndarray, *next_three: np.ndarray) -> bool:
     """Whether a table starts with a point number or a label, and x, y and z follow."""
     if len(first) < 2 or not is_whole(first):
         return False
-    fractional = not any(map(is_whole, next_three))
-    if np.array_equal(first, first[0] + np.arange(len(first))):
-        return fractional or len(first) > 16
-    return fractional and first.min() < first.max()
+    numbered = np.array_equal(first, first[0] + np.arange(len(first)))
+    labelled = first.dtype.kind == "i" and first.min() < first.max() and looks_like_labels(first)
+    return (numbered or labelled) and not any(map(is_whole, next_three))

@@ -12,6 +12,7 @@ from ibt_core.io.npz import open_arrays, write_arrays
 from ibt_core.io.polygons import set_faces
 from ibt_core.io.saved_labels import fingerprint
 
+FIELDS_SUFFIX = ".fields.npz"
 _VERSION = 1
 _VERSION_KEY, _FINGERPRINT_KEY, _FACES_KEY = "ibt-version", "ibt-fingerprint", "ibt-faces"
 
@@ -21,7 +22,7 @@ def annotation_path(scan: Path) -> Path:
 
 
 def fields_path(scan: Path) -> Path:
-    return scan.with_name(f"{scan.name}.fields.npz")
+    return scan.with_name(scan.name + FIELDS_SUFFIX)
 
 
 def read_annotation(scan: Path) -> Annotation | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+FORMULA = re.compile(r"[=@]|[-+](?![\d.]*$)")
 _MOST_DECIMALS = 12
 
 
@@ -15,7 +16,7 @@ def format_rows(
     decimal: str = ".",
     newline: str = "\n",
 ) -> bytes:
-    """UTF-8 lines from (n,) columns. Each cell is a row of bytes padded with zeros, which are then dropped."""
+    """UTF-8 lines from (n,) columns. Each cell is made as bytes padded with zeros, which then go."""
 
     def repeated(text: str) -> np.ndarray:
         return np.broadcast_to(np.frombuffer(text.encode(), np.uint8), (len(columns[0]), len(text)))
@@ -35,7 +36,7 @@ def format_rows(
 
 def quoted(text: str, separator: str) -> str:
     """One cell. A spreadsheet would run text that starts as a formula does, so that gets an apostrophe."""
-    if re.match(r"[=@]|[-+].*[^\w .]", text, re.DOTALL):
+    if FORMULA.match(text):
         text = f"'{text}"
     plain = separator not in text and not re.search(r'["\n\r]|^(#|//|%)', text) and (text or separator != " ")
     return text if plain else '"' + text.replace('"', '""') + '"'

@@ -46,8 +46,10 @@ def _opened(path: Path, mode: str) -> Iterator[Any]:
         file = E57(str(path), mode)
         try:
             yield file
-        finally:
             file.close()
+        finally:
+            if file.image_file.isOpen():
+                file.image_file.cancel()
     except libe57.E57Exception as error:
         problem = "is cut off, damaged or not an E57 file" if mode == "r" else "cannot be written"
         raise FormatError(f"{problem} ({first_line(error)})") from error
@@ -70,8 +72,8 @@ def read(path: Path, request: Request) -> Cloud:
             cloud.fields[name] = np.zeros(
                 count, np.result_type(*(types[name] for types in kinds if name in types))
             )
-            if not all(name in types for types in kinds):
-                cloud.notes += (f"Only some of its scans have {name}. It is 0 in the others.",)
+        if partial := [name for name in cloud.fields if not all(name in types for types in kinds)]:
+            cloud.notes += (f"Some of its scans lack {', '.join(partial)}. There, the value is 0.",)
         start = 0
         for scan, types in zip(scans, kinds, strict=True):
             for block in _scan_blocks(file, scan, list(types)):

@@ -56,7 +56,8 @@ FORMATS = (
     Format("E57", (".e57",), "e57", b"ASTM-E57", holds_labels=False, flat=False,
            colours=("colorRed", "colorGreen", "colorBlue", "alpha"),
            normals=("nor:normalX", "nor:normalY", "nor:normalZ")),
-    Format("Text", (".xyz", ".txt", ".csv", ".tsv", ".asc", ".pts", ".xyzn", ".xyzrgb"), "text", holds_text=True),
+    Format("Text", (".xyz", ".txt", ".csv", ".tsv", ".asc", ".pts", ".xyzn", ".xyzrgb"), "text",
+           holds_text=True),
     Format("PTX", (".ptx",), "ptx", holds_labels=False),
     Format("KITTI", (".bin",), "kitti", holds_labels=False),
     Format("NPY", (".npy",), "npy", b"\x93NUMPY", holds_text=True, holds_shapes=True, flat=False),
@@ -71,10 +72,10 @@ FORMATS = (
 _BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}
 
 _NOT_SCANS = re.compile(
-    r"\..*|~\$.*|.*\.(labels|fields)\.npz|.*_lidarseg\.bin|(readme|licen[cs]e|copying|changelog)([-_. ].*)?\.txt"
-    r"|(classes|class_names|labels|parts|categories|synsetoffset2category|all_object_categories|notes"
-    r"|(.*_)?shape_names|(.*_)?file_?list|(train|val|test)(_files)?|modelnet\d+_(train|test)"
-    r"|calib|poses|times|requirements)\.txt"
+    r"\..*|~\$.*|.*\.(labels|fields)\.npz|.*_lidarseg\.bin"
+    r"|((readme|licen[cs]e|copying|changelog)([-_. ].*)?|classes|class_names|labels|categories"
+    r"|synsetoffset2category|all_object_categories|(.*_)?shape_names|(.*_)?file_?list|(train|val|test)_files"
+    r"|modelnet\d+_(train|test)|calib|poses|times)\.txt"
 )
 
 
@@ -112,6 +113,10 @@ def format_of(path: str | os.PathLike[str]) -> Format:
         problem = f"the suffix {suffix} is not" if suffix else "its name has no suffix"
         raise FileError(path, f"{problem} of a known format. Use one of: {' '.join(_BY_SUFFIX)}")
     return _BY_SUFFIX[suffix]
+
+
+def has_format(path: Path) -> bool:
+    return path.suffix.lower() in _BY_SUFFIX
 
 
 def is_scan(path: str | os.PathLike[str]) -> bool:

@@ -140,7 +140,7 @@ def _joined(pieces: list[Columns], name: str) -> np.ndarray:
 
 
 def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
-    """One mesh, or one set of points. Far from the origin, its node carries the offset that float32 cannot."""
+    """One mesh or set of points. Far from the origin, its node carries the offset that float32 cannot."""
     if not np.isfinite(cloud.xyz).all():
         raise FormatError("cannot be written: GLB has no place for rows that are not finite. Use PLY")
     origin = np.zeros(3) if fits_float32(cloud.xyz) else (cloud.xyz.min(axis=0) + cloud.xyz.max(axis=0)) / 2
@@ -156,7 +156,8 @@ def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
     if cloud.faces is not None:
         primitive |= {"indices": len(arrays), "mode": _TRIANGLES}
         arrays["indices"] = cloud.faces.astype("u4").reshape(-1, 1)
-    buffer, views, accessors = bytearray(), [], []
+    buffer, views = bytearray(), []
+    accessors: list[dict[str, Any]] = []
     for name, values in arrays.items():
         padded = np.pad(values, ((0, 0), (0, -values[0].nbytes % 4)))  # Rows start on multiples of 4 bytes.
         stride = {} if padded.shape == values.shape else {"byteStride": padded[0].nbytes}

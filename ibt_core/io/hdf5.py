@@ -19,28 +19,31 @@ _SMALL_BYTES = 1 << 26
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """The datasets that lie in this very file, and the groups, by their paths."""
+def _file(path: Path, mode: str) -> Iterator[Any]:
     try:
-        with h5py.File(path, "r", locking=False) as file:
-            members: dict[str, Any] = {"/": file}
-            file.visititems(members.__setitem__)
-            datasets = {
-                name: member
-                for name, member in members.items()
-                if isinstance(member, h5py.Dataset)
-                and member.shape is not None
-                and not (member.external or member.is_virtual)
-                and not (member.dtype.hasobject and h5py.check_string_dtype(member.dtype) is None)
-            }
-            for name, dataset in datasets.items():
-                _check_filled(name, dataset)
-            yield (
-                datasets,
-                {name: member for name, member in members.items() if isinstance(member, h5py.Group)},
-            )
+        with h5py.File(path, mode, locking=False) as file:
+            yield file
     except RuntimeError as error:
-        raise FormatError(f"is damaged ({first_line(error)})") from error
+        raise FormatError(
+            f"{'is damaged' if mode == 'r' else 'cannot be written'} ({first_line(error)})"
+        ) from error
+
+
+def _members(file: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The datasets that lie in this very file, and the groups, by their paths."""
+    members: dict[str, Any] = {"/": file}
+    file.visititems(members.__setitem__)
+    datasets = {
+        name: member
+        for name, member in members.items()
+        if isinstance(member, h5py.Dataset)
+        and member.shape is not None
+        and not (member.external or member.is_virtual)
+        and not (member.dtype.hasobject and h5py.check_string_dtype(member.dtype) is None)
+    }
+    for name, dataset in datasets.items():
+        _check_filled(name, dataset)
+    return datasets, {name: member for name, member in members.items() if isinstance(member, h5py.Group)}
 
 
 def _check_filled(name: str, dataset: Any) -> None:
@@ -51,12 +54,13 @@ def _check_filled(name: str, dataset: Any) -> None:
 
 
 def count(path: Path) -> int:
-    with _open(path) as (datasets, _):
-        return arrays.count_shapes(datasets)
+    with _file(path, "r") as file:
+        return arrays.count_shapes(_members(file)[0])
 
 
 def read(path: Path, request: Request) -> Cloud:
-    with _open(path) as (datasets, groups):
+    with _file(path, "r") as file:
+        datasets, groups = _members(file)
         comments = datasets.pop(_COMMENTS, None)
         cloud = arrays.read_shape(datasets, request)
         if comments is not None:
@@ -88,7 +92,7 @@ def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
 
 def write_shapes(path: Path, clouds: Sequence[Cloud], comments: Sequence[str]) -> None:
     compressed = clouds[0].source.own.get("compressed")
-    with h5py.File(path, "w", locking=False, track_order=True) as file:
+    with _file(path, "w") as file:
         for name, values in arrays.to_arrays(clouds).items():
             if values.dtype.kind == "U":
                 values = np.char.encode(values)

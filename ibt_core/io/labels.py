@@ -1,6 +1,7 @@
 """Which of a scan's fields holds its labels, and those labels as part ids."""
 
 import re
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +45,7 @@ _ASPRS = (
     "building", "low noise", "model key point", "water", "rail", "road surface", "overlap", "wire guard",
     "wire conductor", "transmission tower", "wire connector", "bridge deck", "high noise",
 )  # fmt: skip
+_NO_NAME = ("", "na", "n/a", "nan", "null")
 _MOST_NAMES = 10_000
 
 
@@ -122,13 +124,23 @@ def _can_be_labels(values: np.ndarray) -> bool:
 def as_ids(values: np.ndarray) -> tuple[np.ndarray, tuple[Part, ...]]:
     """(N,) int32 ids, with -1 for an empty, NaN or negative value; and the parts, if the values are names."""
     if values.dtype.kind == "U":
-        names, ids = np.unique(values, return_inverse=True)
-        blank = int(names[0] == "")
-        return (ids - blank).astype(np.int32), named_parts(names[blank:].tolist())
+        return _ids_of_names(values)
     with np.errstate(invalid="ignore"):
         ids = np.asarray(values).astype(np.int32)
     ids[~(values >= 0) | (values == 2**32 - 1) if values.dtype.kind == "f" else ids < 0] = UNLABELLED
     return ids, ()
+
+
+def _ids_of_names(values: np.ndarray) -> tuple[np.ndarray, tuple[Part, ...]]:
+    """Parts in alphabetical order. `Leaf` and `leaf` are one part, under its commonest spelling."""
+    spellings, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    keys = [unicodedata.normalize("NFKC", name).casefold().strip(" .") for name in spellings.tolist()]
+    names = {
+        keys[at]: str(spellings[at]) for at in np.argsort(counts, kind="stable") if keys[at] not in _NO_NAME
+    }
+    ids = {key: label for label, key in enumerate(sorted(names))}
+    labels = np.array([ids.get(key, UNLABELLED) for key in keys], np.int32)[inverse]
+    return labels, named_parts(names[key] for key in ids)
 
 
 def standard_parts(format_name: str, name: str, labels: np.ndarray) -> tuple[Part, ...]:
@@ -153,9 +165,10 @@ def with_labels(cloud: Cloud, field: str | None) -> Cloud:
     origins = None
     if legend.origins in fields:
         origins = fields[legend.origins].astype(np.uint8)
+        labels[origins == Origin.NONE] = UNLABELLED
     elif legend.predicted:
         origins = (labels != UNLABELLED) * np.uint8(Origin.PREDICTED)
-    parts = legend.parts or parts or standard_parts(cloud.source.format, name, labels)
+    parts = parts or legend.parts or standard_parts(cloud.source.format, name, labels)
     return replace(cloud, labels=labels, label_field=name, parts=parts, origins=origins)
 
 

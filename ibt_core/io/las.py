@@ -1,8 +1,7 @@
 """LAS, LAZ and COPC, through laspy. Labels go in extra bytes, so that no class id can touch a flag."""
 
+import re
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from ibt_core.cloud import Cloud, Source
 from ibt_core.io import las_records
-from ibt_core.io.checks import FormatError, check_count, check_room, first_line
+from ibt_core.io.checks import FormatError, check_count, check_room, laspy_errors
 from ibt_core.io.formats import Request
 from ibt_core.io.las_writer import INVALID
 from ibt_core.io.las_writer import write as write
@@ -22,7 +21,7 @@ _UNCHUNKED_LASZIP = 1
 
 
 def read(path: Path, request: Request) -> Cloud:
-    with path.open("rb") as stream, _library_errors():
+    with path.open("rb") as stream, laspy_errors("is cut off or damaged"):
         source = las_records.read_records(stream)
         stream.seek(0)
         header = laspy.LasHeader.read_from(stream)
@@ -34,20 +33,10 @@ def read(path: Path, request: Request) -> Cloud:
     source.own["point_format"] = header.point_format.id
     if (invalid := cloud.fields.pop(INVALID, None)) is not None:
         cloud.xyz[invalid != 0] = np.nan
+    if re.match(r"GEOG|EPSG:4\d{3}$", source.crs or ""):
+        cloud.notes += ("Its x and y are degrees, so its shape is distorted. Project it before predicting.",)
     source.columns = (*source.axes, *cloud.fields)
     return cloud
-
-
-@contextmanager
-def _library_errors() -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        # A panic in lazrs is no Exception, and its class cannot be imported.
-        ours = type(error).__module__.startswith(("laspy", "lazrs", "laszip", "pyo3_runtime"))
-        if not (ours or isinstance(error, struct.error)):
-            raise
-        raise FormatError(f"is cut off or damaged ({type(error).__name__}: {first_line(error)})") from error
 
 
 def _checked_backend(stream: IO[bytes], header: Any, size: int) -> Any:

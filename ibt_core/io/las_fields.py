@@ -12,7 +12,8 @@ _COMMON = {
     "red": _WORD, "green": _WORD, "blue": _WORD,
 }  # fmt: skip
 _LEGACY = _COMMON | {
-    "return_number": (0, 7), "number_of_returns": (0, 7), "classification": (0, 31), "scan_angle_rank": (-128, 127),
+    "return_number": (0, 7), "number_of_returns": (0, 7), "classification": (0, 31),
+    "scan_angle_rank": (-128, 127),
 }  # fmt: skip
 _MODERN = _COMMON | {
     "return_number": (0, 15), "number_of_returns": (0, 15), "classification": _BYTE, "overlap": _BIT,
@@ -21,7 +22,7 @@ _MODERN = _COMMON | {
 
 
 def is_legacy(cloud: Cloud) -> bool:
-    """Whether a cloud is written in the point formats 0 to 5, the only ones that take a CRS as an EPSG code."""
+    """Whether a cloud is written in the point formats 0 to 5, which alone take a CRS as an EPSG code."""
     if "point_format" in cloud.source.own:
         return bool(cloud.source.own["point_format"] < 6)
     return (cloud.source.crs or "").startswith("EPSG:")

@@ -9,7 +9,7 @@ import numpy as np
 
 from ibt_core.cloud import Cloud
 from ibt_core.io import las_records
-from ibt_core.io.checks import FormatError
+from ibt_core.io.checks import FormatError, laspy_errors
 from ibt_core.io.columns import Columns, storable
 from ibt_core.io.formats import Stored
 from ibt_core.io.las_fields import fits, is_legacy
@@ -24,6 +24,7 @@ _LONGEST_RECORD = 65535
 _MOST_EXTRA_FIELDS = _LONGEST_RECORD // 192 - 1
 
 
+@laspy_errors("cannot be written")
 def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
     notes: list[str] = []
     header, fields = _header(cloud, notes), dict(cloud.fields)
@@ -33,13 +34,18 @@ def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
     if not finite.all():
         fields = {INVALID: (~finite).view(np.uint8), "withheld": (~finite).view(np.uint8)} | fields
         notes.append(
-            f"LAS has no NaN: {np.count_nonzero(~finite):,} such rows lie on the first point, marked in {INVALID}."
+            f"LAS has no NaN: {np.count_nonzero(~finite):,} such rows lie on the first point, "
+            f"marked in {INVALID}."
         )
     _set_grid(header, cloud, finite, notes)
     fields = _declare(header, fields, is_legacy(cloud))
     stand_in = cloud.xyz[finite.argmax()]
     compress = path.suffix.lower() == ".laz"
-    with laspy.open(path, "w", header=header, do_compress=compress, encoding_errors="ignore") as writer:
+    # lazrs garbles the wave packets of the point formats 9 and 10, and writes others that LASzip cannot read.
+    backend = laspy.LazBackend.Laszip if compress and header.point_format.has_waveform_packet else None
+    with laspy.open(
+        path, "w", header=header, do_compress=compress, laz_backend=backend, encoding_errors="ignore"
+    ) as writer:
         for rows in blocks(len(finite), progress, "Writing", 500_000):
             points = laspy.ScaleAwarePointRecord.zeros(rows.stop - rows.start, header=header)
             steps = (np.where(finite[rows, None], cloud.xyz[rows], stand_in) - header.offsets) / header.scales
@@ -93,7 +99,7 @@ def _header(cloud: Cloud, notes: list[str]) -> Any:
 
 
 def _set_grid(header: Any, cloud: Cloud, finite: np.ndarray, notes: list[str]) -> None:
-    """Keep the file's own scale and offset; or take the coarsest exact power of ten, or the finest that fits."""
+    """Keep the file's own grid; or take the coarsest exact power of ten, or the finest that fits."""
     axes = [values if finite.all() else values[finite] for values in cloud.xyz.T]
     low, high = np.array([values.min() for values in axes]), np.array([values.max() for values in axes])
 

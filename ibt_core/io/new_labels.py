@@ -19,6 +19,17 @@ from ibt_core.parts import UNLABELLED, Origin, Part, label_colours, part_colour
 _PREDICTION = "model_label"
 
 
+def with_origins(
+    legend: Legend, labels: np.ndarray, origins: np.ndarray | None
+) -> tuple[Legend, np.ndarray | None]:
+    """The legend says it all where every label is reviewed, or none is. Only a mix needs its origins."""
+    if origins is None:
+        return legend, None
+    reviewed = origins[labels != UNLABELLED] >= Origin.ACCEPTED
+    mixed = reviewed.any() and not reviewed.all()
+    return replace(legend, predicted=len(reviewed) > 0 and not reviewed.any()), origins if mixed else None
+
+
 @dataclass
 class Draft:
     """A translated cloud that is being made ready for one format. It is changed in place."""
@@ -47,23 +58,30 @@ class Draft:
         self, labels: np.ndarray, legend: Legend, origins: np.ndarray | None, wanted: str | None
     ) -> str:
         """Store labels in the field `wanted`, or in one that holds nothing of value, and give its name."""
-        cloud, labels = self.cloud, self._checked(np.asarray(labels))
-        if origins is not None:
-            reviewed = origins[labels != UNLABELLED] >= Origin.ACCEPTED
-            legend = replace(legend, predicted=not reviewed.any() and len(reviewed) > 0)
-            origins = origins if reviewed.any() and not reviewed.all() else None
+        cloud, labels = self.cloud, self.checked(labels)
+        legend, origins = with_origins(legend, labels, origins)
         if wanted and self.target.name == "LAS":
-            labels, wanted = self._for_las(labels, self._existing(wanted) or wanted)
+            wanted = self._las_field(labels, self._existing(wanted) or wanted)
+        if (
+            wanted
+            and self.target.name == "LAS"
+            and not las_fields.fits(wanted, labels, las_fields.is_legacy(cloud))
+        ):
+            # No class is negative, so the origins tell "no label" from class 0.
+            known = (Origin.PREDICTED if legend.predicted else Origin.HAND) if origins is None else origins
+            labels, origins = labels.clip(min=0), np.where(labels < 0, Origin.NONE, known)
+            self.notes.append(f"Points with no label have 0 in {wanted}.")
         own = cloud.label_field
         if own and not wanted and self._holds(own, labels, legend, origins):
-            if legend.parts and legend.parts != standard_parts(self.target.name, own, labels):
+            told = as_ids(cloud.fields[own])[1] or standard_parts(self.target.name, own, labels)
+            if legend.parts and legend.parts != told:
                 cloud.legends[own] = replace(legend_of(cloud, own), parts=legend.parts)
             if legend.category:
                 cloud.legends[own] = replace(legend_of(cloud, own), category=legend.category)
             return own
         name = self._existing(wanted or _PREDICTION)
         if name and (wanted or (legend.predicted and legend_of(cloud, name).predicted)):
-            self._replace(name, labels, legend)
+            self._replace(name, labels, reviewed=not legend.predicted and origins is None)
         else:
             name = self.add(
                 wanted or self.target.prefix + (_PREDICTION if legend.predicted else "label"), labels
@@ -99,8 +117,9 @@ class Draft:
             self.notes.append(f"The scan's own colours are now in {', '.join(moved)}.")
         self.painted = True
 
-    def _checked(self, labels: np.ndarray) -> np.ndarray:
-        count = len(self.cloud.xyz)
+    def checked(self, labels: np.ndarray) -> np.ndarray:
+        """(N,) int32."""
+        labels, count = np.asarray(labels), len(self.cloud.xyz)
         if labels.shape != (count,):
             raise FormatError(
                 f"cannot be written: labels of shape {labels.shape} do not fit {count:,} points"
@@ -109,18 +128,12 @@ class Draft:
             raise FormatError("cannot be written: labels must be whole numbers below 2,147,483,648")
         return as_ids(labels)[0]
 
-    def _for_las(self, labels: np.ndarray, wanted: str) -> tuple[np.ndarray, str | None]:
-        """The labels and their field, or None for it if they would wrap around in that field."""
-        legacy = las_fields.is_legacy(self.cloud)
-        if las_fields.fits(wanted, labels, legacy):
-            return labels, wanted
-        if wanted == "classification" and las_fields.fits(wanted, labels.clip(min=0), legacy):
-            self.notes.append("Points with no label have the LAS class 0.")
-            return labels.clip(min=0), wanted
-        self.notes.append(
-            f"This LAS file's {wanted} cannot hold the label {labels.max()}, so the labels are in extra bytes."
-        )
-        return labels, None
+    def _las_field(self, labels: np.ndarray, wanted: str) -> str | None:
+        """None if the labels would wrap around in that field."""
+        if las_fields.fits(wanted, labels.clip(min=0), las_fields.is_legacy(self.cloud)):
+            return wanted
+        self.notes.append(f"LAS's {wanted} cannot hold the label {labels.max()} here, so extra bytes do.")
+        return None
 
     def _existing(self, wanted: str) -> str | None:
         fields = self.cloud.fields
@@ -140,22 +153,21 @@ class Draft:
             same_kind = np.array_equal(old_origins, origins)
         return same_kind and np.array_equal(as_ids(self.cloud.fields[name])[0], labels)
 
-    def _replace(self, name: str, labels: np.ndarray, legend: Legend) -> None:
+    def _replace(self, name: str, labels: np.ndarray, reviewed: bool) -> None:
         cloud = self.cloud
         old, old_legend = cloud.fields[name], legend_of(cloud, name)
         if old.ndim != 1:
             raise FormatError(f"cannot be written: the field {name} has several values for each point")
         if old_legend.predicted:
             self.notes.append(f"The earlier prediction in {name} is replaced.")
-            cloud.fields.pop(old_legend.confidence or "", None)
-        elif legend.predicted and not is_blank(name, old):
+            for companion in (old_legend.confidence, old_legend.origins):
+                cloud.fields.pop(companion or "", None)
+        elif not reviewed and not is_blank(name, old):
             kept = self.add(f"{name}_truth", old)
             parts = cloud.parts if cloud.label_field == name else old_legend.parts
             cloud.legends[kept] = replace(old_legend, parts=parts)
             cloud.label_field = kept if cloud.label_field == name else cloud.label_field
-            self.notes.append(
-                f"A prediction never overwrites ground truth: what {name} held is now in {kept}."
-            )
+            self.notes.append(f"The ground truth that {name} held is now in {kept}.")
         elif old_legend.origins:
             cloud.fields.pop(old_legend.origins, None)
         same_type = exactly_as(labels, [old.dtype]) if old.dtype.kind in "iuf" else None

@@ -88,7 +88,8 @@ def _polygons(block: bytes, before: int) -> Lists:
 def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
     polygons = faces_to_write(cloud)
     normals = _NORMALS if polygons is None and cloud.fields.keys() >= set(_NORMALS) else ()
-    colours, exact = [], False
+    colours: list[np.ndarray] = []
+    exact = False
     if (rgb := cloud.rgb()) is not None:
         own = [cloud.fields[name] for name in _COLOURS if name in cloud.fields]
         fractions = len(own) == 3 and all(values.dtype.kind == "f" and values.max() <= 1 for values in own)

@@ -1,4 +1,4 @@
-"""PCL's PCD: text, binary or compressed. An organised cloud keeps its grid, its NaN rows and its viewpoint."""
+"""PCL's PCD: text, binary or compressed. An organised cloud keeps its grid, NaN rows and viewpoint."""
 
 import struct
 from pathlib import Path

@@ -16,7 +16,8 @@ from ibt_core.io.polygons import as_lists, faces_to_write, set_faces, triangles
 from ibt_core.progress import Progress
 
 _NAMES = {
-    "i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "f4": "float", "f8": "double"
+    "i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort",
+    "i4": "int", "u4": "uint", "f4": "float", "f8": "double"
 }  # fmt: skip
 # Libraries such as trimesh also write 64-bit integers, which the format does not define.
 _TYPES = {name: code for code, name in _NAMES.items()} | {

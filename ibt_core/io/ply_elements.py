@@ -144,7 +144,8 @@ def _write_ragged(stream: IO[bytes], element: Element, order: str | None) -> Non
         for name, lists in zip(element.values, properties, strict=True)
     ]
     for row in zip(*map(each_list, properties), strict=True):
-        layout, numbers = "", []
+        layout = ""
+        numbers: list[float] = []
         for (count_code, code), items in zip(codes, row, strict=True):
             layout += f"{count_code}{len(items)}{code}"
             numbers += [len(items), *items] if count_code else items

@@ -13,7 +13,7 @@ def rotation_matrix(w: float, x: float, y: float, z: float) -> np.ndarray:
 def moved(xyz: np.ndarray, matrix: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """(N, 3) `matrix @ point + shift`.
 
-    Saved labels are tied to the exact coordinates, and BLAS rounds differently from one processor to the next.
+    Saved labels are tied to the exact coordinates, and BLAS rounds differently on each processor.
     """
     with np.errstate(invalid="ignore", over="ignore"):
         return xyz[:, :1] * matrix[:, 0] + xyz[:, 1:2] * matrix[:, 1] + xyz[:, 2:] * matrix[:, 2] + shift

@@ -8,7 +8,7 @@ import numpy as np
 from ibt_core.cloud import Cloud, Source
 from ibt_core.fields import column_name
 from ibt_core.io.checks import FormatError, check_count
-from ibt_core.io.columns import Columns, exactly_as
+from ibt_core.io.columns import Columns
 from ibt_core.io.formats import Request, Stored
 from ibt_core.io.poses import moved
 from ibt_core.io.records import read_text, take_lines, write_text
@@ -16,8 +16,8 @@ from ibt_core.progress import Progress
 
 _COLOURS = ("red", "green", "blue")
 _NAMES = {
-    4: ("intensity",), 5: ("intensity",), 6: _COLOURS, 7: ("intensity", *_COLOURS), 8: ("intensity", *_COLOURS),
-    10: ("intensity", *_COLOURS, "nx", "ny", "nz"),
+    4: ("intensity",), 5: ("intensity",), 6: _COLOURS, 7: ("intensity", *_COLOURS),
+    8: ("intensity", *_COLOURS), 10: ("intensity", *_COLOURS, "nx", "ny", "nz"),
 }  # fmt: skip
 _NO_TRANSFORM = "0 0 0\n1 0 0\n0 1 0\n0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n"
 
@@ -73,13 +73,7 @@ def write(path: Path, cloud: Cloud, progress: Progress) -> Stored:
         fields["intensity"], stored = intensity, ["intensity"]
     if (rgb := cloud.rgb()) is not None:
         fields |= dict(zip(_COLOURS, rgb.T, strict=True))
-        stored += [
-            name
-            for name in _COLOURS
-            if name in cloud.fields
-            and exactly_as(cloud.fields[name], ["u1"]) is not None
-            and np.array_equal(cloud.fields[name], fields[name])
-        ]
+        stored += [name for name in _COLOURS if np.array_equal(cloud.fields.get(name, ()), fields[name])]
     with path.open("wb") as stream:
         stream.write(f"{len(xyz)}\n1\n{_NO_TRANSFORM}".encode())
         write_text(stream, [xyz, *fields.values()], progress)

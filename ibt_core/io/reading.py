@@ -18,10 +18,13 @@ from ibt_core.parts import Part
 from ibt_core.progress import Progress, no_progress
 
 _FOREIGN = {
-    b"\x80\x02": "a pickle", b"\x80\x03": "a pickle", b"\x80\x04\x95": "a pickle", b"\x80\x05\x95": "a pickle",
-    b"\x1f\x8b\x08": "a gzip archive", b"version https://git-lfs": "a Git LFS pointer", b"<!DOCTYPE": "a web page",
-    b"\x89PNG": "a picture", b"\xff\xd8\xff\xe0": "a picture", b"%PDF-": "a PDF document",
-}  # fmt: skip
+    **dict.fromkeys((b"\x80\x02", b"\x80\x03", b"\x80\x04\x95", b"\x80\x05\x95"), "a pickle"),
+    **dict.fromkeys((b"\x89PNG", b"\xff\xd8\xff\xe0"), "a picture"),
+    b"\x1f\x8b\x08": "a gzip archive",
+    b"version https://git-lfs": "a Git LFS pointer",
+    b"<!DOCTYPE": "a web page",
+    b"%PDF-": "a PDF document",
+}
 
 
 def read_cloud(
@@ -136,6 +139,8 @@ def _checked_format(path: Path) -> Format:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise FormatError("is a folder, not a file" if path.is_dir() else "is not a plain file")
+        if path.name.lower().endswith((saved_labels.SUFFIX, companions.FIELDS_SUFFIX)):
+            raise FormatError("holds labels and no points. Open the scan beside it")
         if not status.st_size:
             raise FormatError("is empty")
         with path.open("rb") as stream:

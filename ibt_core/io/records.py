@@ -67,13 +67,17 @@ def read_text(
     if count * width * 2 - 1 > bytes_left(stream):
         raise FormatError(f"is cut off: it is too short for the {count:,} {what} that its header promises")
     # Small integers are parsed as floats, since writers put "1.0" in them, and values that do not fit.
-    parsed = np.dtype(
-        [(n, row[n].base if row[n].base.kind == "f" or row[n].base.itemsize == 8 else "f8", row[n].shape) for n in names]
-    )  # fmt: skip
+    small = [name for name in names if row[name].base.kind != "f" and row[name].base.itemsize < 8]
+    parsed = np.dtype([(name, "f8" if name in small else row[name].base, row[name].shape) for name in names])
     columns = {name: np.empty((count, *row[name].shape), row[name].base) for name in names}
     for rows in blocks(count, progress, "Reading"):
         lines = take_lines(stream, rows.stop - rows.start)
-        check_room(count if len(lines) < rows.stop - rows.start else 0, rows.start + len(lines), what)
+        if len(lines) < rows.stop - rows.start:
+            check_room(count, rows.start + len(lines), what)
+        if not rows.start and sum(map(len, lines)) / len(lines) * (count - len(lines)) > 1.01 * bytes_left(
+            stream
+        ):
+            check_room(count, len(lines) + _lines_left(stream), what)  # Sooner than by parsing them all.
         try:
             records = load_lines(lines, parsed, usecols=range(width), ndmin=1)
         except ValueError as error:
@@ -84,6 +88,13 @@ def read_text(
                     columns[name] = columns[name].astype(np.float64)
             columns[name][rows] = records[name]
     return columns
+
+
+def _lines_left(stream: IO[bytes]) -> int:
+    here = stream.tell()
+    count = 1 + sum(block.count(b"\n") for block in iter(lambda: stream.read(_BLOCK_BYTES), b""))
+    stream.seek(here)
+    return count
 
 
 def _bad_row(lines: list[bytes], width: int, before: int, what: str) -> str:

@@ -1,6 +1,9 @@
 """Reads the rows of a table of text: by numpy where a block is clean, and cell by cell where it is not."""
 
+import copy
+import io
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -12,11 +15,13 @@ import numpy as np
 from ibt_core.fields import is_unnamed, is_whole
 from ibt_core.io.checks import FormatError, check_count, check_room
 from ibt_core.io.columns import Columns, exactly_as
+from ibt_core.io.digits import FORMULA
 from ibt_core.io.records import load_lines
 from ibt_core.io.table_layout import COMMENT, Layout, find_layout, is_count, is_missing
 from ibt_core.progress import Progress
 
 _BLOCK_CHARACTERS = 1 << 20
+_LONG_FILE_BYTES = 1 << 25
 _HEAD_LINES = 60
 _LONGEST_CELL = 1000
 _SUMMARY = re.compile(r"(grand |sub)?total|sum|mean|average|count|min|max", re.IGNORECASE)
@@ -28,8 +33,6 @@ class Table:
     layout: Layout
     newline: str = "\n"
     columns: Columns = field(default_factory=dict)
-    skipped: list[str] = field(default_factory=list)
-    """Lines among the rows that are neither data nor comments."""
 
 
 def read_table(
@@ -38,8 +41,8 @@ def read_table(
     """Every column of a table whose rows hold at least `least` numbers. `on_block` sees them as they come."""
     size = path.stat().st_size
     with path.open("rb") as raw:
-        encoding = json.detect_encoding(raw.read(4))
-    with path.open(encoding=encoding, errors="backslashreplace") as stream:
+        encoding = json.detect_encoding(raw.peek(4)[:4])
+        stream = io.TextIOWrapper(raw, encoding, errors="backslashreplace")
         table, line_number, count = None, 1, 0
         pieces: list[list[np.ndarray]] = []
         for block in _blocks(stream):
@@ -47,15 +50,19 @@ def read_table(
                 table = Table(_layout(block, least), "\r\n" if stream.newlines == "\r\n" else "\n")
                 block = block.split("\n", table.layout.start)[-1]
                 line_number += table.layout.start
+                if size > _LONG_FILE_BYTES and encoding.startswith("utf-8"):
+                    _check_last_line(path, table.layout, least)
                 pieces = [[] for _ in table.layout.names]
-            columns = _clean_rows(block, table.layout) or _careful_rows(block, line_number, table, least)
+            columns = _clean_rows(block, table.layout) or _careful_rows(
+                block, line_number, table.layout, least
+            )
             for piece, values in zip(pieces, columns, strict=True):
                 piece.append(values)
             if on_block:
                 on_block(dict(zip(table.layout.names, columns, strict=True)))
             line_number += block.count("\n")
             check_count(count := count + len(columns[0]))
-            progress(min(stream.buffer.tell() / size, 1), "Reading")
+            progress(min(raw.tell() / size, 1), "Reading")
     if table is None:
         raise FormatError("holds no points")
     check_room(table.layout.promised or 0, count, "rows")
@@ -65,6 +72,18 @@ def read_table(
         if not (is_unnamed(name) and values.dtype.kind == "U" and not values.any()):
             table.columns[name] = values
     return table
+
+
+def _check_last_line(path: Path, layout: Layout, least: int) -> None:
+    """Tell that a long file is cut off at once, and not after reading all of it."""
+    with path.open("rb") as stream:
+        stream.seek(-_LONGEST_CELL, os.SEEK_END)
+        *before, last = stream.read().decode(errors="replace").splitlines()
+    try:
+        if before and '"' not in last:
+            _careful_rows(last, 0, copy.deepcopy(layout), least)
+    except FormatError as error:
+        raise FormatError(str(error).replace("line 0", "its last line", 1)) from error
 
 
 def _blocks(stream: IO[str]) -> Iterator[str]:
@@ -109,8 +128,8 @@ def _clean_rows(block: str, layout: Layout) -> list[np.ndarray] | None:
     return [_texts([cell.strip() for cell in v]) if v.dtype.hasobject else v.copy() for v in columns]
 
 
-def _careful_rows(block: str, first_number: int, table: Table, least: int) -> list[np.ndarray]:
-    layout, width = table.layout, len(table.layout.kinds)
+def _careful_rows(block: str, first_number: int, layout: Layout, least: int) -> list[np.ndarray]:
+    width = len(layout.kinds)
     numeric = [place for place, kind in enumerate(layout.kinds) if kind != "text"]
     rows, numbers = [], []
     for number, line in _logical_lines(block, first_number):
@@ -121,7 +140,7 @@ def _careful_rows(block: str, first_number: int, table: Table, least: int) -> li
             or layout.dialect.plain_number(cells[0]) is None
             or not cells[-1]
         ):
-            if not _is_data(line, cells, table, least):
+            if not _is_data(line, cells, layout, least):
                 continue
             if any(cells[width:]) or (len(cells) < width and not _may_end_early(len(cells), layout)):
                 raise FormatError(
@@ -146,9 +165,8 @@ def _logical_lines(block: str, first_number: int) -> Iterator[tuple[int, str]]:
         yield number, line
 
 
-def _is_data(line: str, cells: list[str], table: Table, least: int) -> bool:
+def _is_data(line: str, cells: list[str], layout: Layout, least: int) -> bool:
     """Whether a line that is not plainly a row is one. Comments, counts and footers are noted."""
-    layout = table.layout
     if not line.strip(' \t,;|"`\x1a'):
         return False
     if COMMENT.match(line):
@@ -162,7 +180,7 @@ def _is_data(line: str, cells: list[str], table: Table, least: int) -> bool:
         layout.dialect.number(first) is None and not is_missing(first) and not re.match(r"[-+.]*\d", first)
     )
     if (words_only and least > 1) or _SUMMARY.fullmatch(first.rstrip(":")):
-        table.skipped.append(line.strip())
+        layout.skipped.append(line.strip())
         return False
     return True
 
@@ -192,7 +210,8 @@ def _texts(cells: list[str]) -> np.ndarray:
     # Every cell of a numpy column takes the room of its longest.
     if max(map(len, cells), default=0) > _LONGEST_CELL:
         raise FormatError(f"has a cell of more than {_LONGEST_CELL:,} characters")
-    return np.array(cells, str)
+    # The apostrophe that keeps a spreadsheet from running a cell is no part of its text.
+    return np.array([c[1:] if c[:1] == "'" and FORMULA.match(c, 1) else c for c in cells], str)
 
 
 def _finished(values: np.ndarray, kind: str, layout: Layout) -> np.ndarray:

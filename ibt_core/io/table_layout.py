@@ -3,7 +3,6 @@
 import csv
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -74,6 +73,8 @@ class Layout:
     """What stands before the names in the header line, such as "//"; None if there is no header."""
     preamble: list[str] = field(default_factory=list)
     """Title and comment lines, as they are."""
+    skipped: list[str] = field(default_factory=list)
+    """Lines that might have been rows, and are taken for words: a footer, a repeated header."""
     promised: int | None = None
     """The number on a count line."""
 
@@ -148,14 +149,11 @@ def _first_row(body: list[tuple[int, str]], dialect: Dialect, kinds: list[str], 
         if least > 1 and sum(number is None for number in numbers) >= 3 and all(named_axes(cells)):
             first = None
         elif first is None and len(cells) == len(kinds):
-            counted = [cell for cell in cells if cell]
-            if len(counted) > 2 and counted == [str(n) for n in range(len(counted))] and "float" in kinds:
-                continue  # pandas' header for columns with no names
+            if _is_numbered_header(cells, dialect, kinds):
+                continue
             read = [n is not None for n, kind in zip(numbers, kinds, strict=True) if kind != "text"]
-            missing = all(map(is_missing, cells)) or all(
-                number is not None or is_missing(cell) for cell, number in zip(cells, numbers, strict=True)
-            )
-            if all(read) or (missing and not is_count(cells) and any(cell for cell in cells)):
+            gaps = all(n is not None or is_missing(cell) for cell, n in zip(cells, numbers, strict=True))
+            if all(read) or (gaps and not is_count(cells) and any(n is not None for n in numbers)):
                 first = (place, index)
         if first is not None and place > first[0] + 8:
             break
@@ -164,8 +162,15 @@ def _first_row(body: list[tuple[int, str]], dialect: Dialect, kinds: list[str], 
     return first[1]
 
 
+def _is_numbered_header(cells: list[str], dialect: Dialect, kinds: list[str]) -> bool:
+    """pandas heads columns that have no names with 0, 1, 2..."""
+    given = [cell for cell in cells if cell]
+    in_order = given == [str(number) for number in range(len(given))]
+    return in_order and dialect.separator is not None and kinds.count("float") >= 3
+
+
 def _read_preamble(layout: Layout, lines: list[tuple[int, str]], least: int) -> None:
-    headers = []
+    headers: list[tuple[tuple[int, int], int, list[str], str]] = []
     for index, line in lines:
         mark = COMMENT.match(line)
         text = (
@@ -195,14 +200,19 @@ def _read_preamble(layout: Layout, lines: list[tuple[int, str]], least: int) -> 
             continue
         numbers = sum(layout.dialect.number(cell) is not None for cell in cells)
         past_header = header_index is None or index > header_index
-        numbered = [cell for cell in cells if cell] == [str(n) for n in range(numbers)]
-        if past_header and not COMMENT.match(line) and not numbered and numbers >= max(least - 1, 1):
+        if _is_numbered_header(cells, layout.dialect, layout.kinds):
+            layout.skipped.append(line.strip())
+            continue
+        if past_header and not COMMENT.match(line) and numbers >= max(least - 1, 1):
             first = next(cell for cell in cells if cell)
-            if header_index is not None or re.match(r"[-+.,\d]+$|[-+]?\d*[.,]\d", first):
+            like_a_row = len(cells) == len(layout.kinds) and numbers >= len(cells) - 1
+            starts_as_one = re.match(r"[-+.,\d]+$|[-+]?\d*[.,]\d", first)
+            if header_index is not None or starts_as_one or (like_a_row and re.search(r"\d", first)):
                 layout.start = index  # A damaged row of data, which the reader of rows will report.
                 return
-        if not numbered or not numbers:
-            layout.preamble.append(line)
+            if like_a_row:
+                layout.skipped.append(line.strip())
+        layout.preamble.append(line)
 
 
 def _header_names(text: str, layout: Layout) -> list[str] | None:
@@ -232,7 +242,9 @@ def _header_names(text: str, layout: Layout) -> list[str] | None:
 def _short_header(names: list[str], layout: Layout, text: str) -> list[str]:
     """R leaves the column of row numbers out of its header; other writers leave out the last columns."""
     missing = [""] * (len(layout.kinds) - len(names))
+    if len(missing) >= 3 and layout.dialect.separator == "," and "float" not in layout.kinds:
+        raise FormatError("has commas both between its columns and in its numbers. Save it with semicolons")
     row_numbers = len(missing) == 1 and layout.kinds[0] != "float" and (
-        text.startswith('"') or Counter(layout.kinds[1:4])["float"] == 3
+        text.startswith('"') or layout.kinds[1:4].count("float") == 3
     )  # fmt: skip
     return missing + names if row_numbers else names + missing

@@ -42,10 +42,8 @@ def read(path: Path, request: Request) -> Cloud:
     )
     cloud = cloud_from_columns(table.columns, request.xyz_columns, source, by_position=True)
     source.xyz_type = "float64" if source.xyz_type.startswith("float") else source.xyz_type
-    if table.skipped:
-        cloud.notes += (
-            f"Lines that hold no point were skipped: {len(table.skipped)}, such as {table.skipped[0][:60]!r}.",
-        )
+    if skipped := layout.skipped:
+        cloud.notes += (f"Lines not taken for points: {len(skipped)}, such as {skipped[0][:60]!r}.",)
     if layout.promised is not None and layout.promised < len(cloud.xyz):
         cloud.notes += (f"Its count line says {layout.promised:,}, but it holds {len(cloud.xyz):,} points.",)
     return cloud

@@ -47,7 +47,7 @@ def storable_columns(name: str, values: np.ndarray, cloud: Cloud, target: Format
     if target.name == "LAS":
         name = las_name(name, values, is_legacy(cloud))
     elif target.name in ("PLY", "PCD"):
-        name = re.sub(r"[^!-~]+", "_", name.strip()) if name.isascii() else re.sub(r"\s+", "_", name.strip())
+        name = re.sub(r"\s+", "_", name.strip())
     elif target.name != "Text":
         name = name.replace("/", "_")
     return {re.sub(r"[\r\n]+", " ", name) or "field": values}
@@ -67,7 +67,8 @@ def translated(cloud: Cloud, target: Format) -> Cloud:
     changes = {} if native or nameless else _conventions(cloud, target)
     for name in cloud.source.beside:
         changes[name] = {target.prefix + (name if name.isidentifier() else "label"): fields[name]}
-    legends, renamed = dict(cloud.legends), {}
+    legends = dict(cloud.legends)
+    renamed: dict[str, str] = {}
     reserved = [*result.source.axes, *result.source.arrays, result.source.own.get("name", "xyz")]
     reserved += ["X", "Y", "Z"] if target.name == "LAS" else []
     for name, values in fields.items():
@@ -117,7 +118,7 @@ def _source(source: Source, target: Format, native: bool, nameless: bool) -> Sou
 def _conventions(cloud: Cloud, target: Format) -> dict[str, Columns]:
     """What takes the place of each field that the target names or packs in its own way."""
     changes = _colours(cloud.fields, target) | _normals(cloud.fields, target)
-    for name in {cloud.label_field, *cloud.legends} & cloud.fields.keys():
+    for name in {cloud.label_field or "", *cloud.legends} & cloud.fields.keys():
         if name == cloud.label_field and is_unnamed(name):
             changes[name] = {f"{target.prefix}label": cloud.fields[name]}
         # Lidar tools look for the classification under just that name.

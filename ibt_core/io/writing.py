@@ -13,7 +13,7 @@ from ibt_core.errors import FileError
 from ibt_core.io.checks import FormatError
 from ibt_core.io.formats import format_of
 from ibt_core.io.labels import as_ids, find_label_field, is_blank, label_fields, legend_of
-from ibt_core.io.new_labels import Draft
+from ibt_core.io.new_labels import Draft, with_origins
 from ibt_core.io.reading import read_cloud
 from ibt_core.io.saved_labels import saved_labels_path
 from ibt_core.io.storing import store, store_shapes
@@ -151,10 +151,12 @@ def _put_labels(draft: Draft, cloud: Cloud, new: Labelling) -> str | None:
         origins = cloud.origins if new.origins is None else new.origins
         return draft.put_labels(cloud.labels, Legend(parts or cloud.parts), origins, new.field)
     legend = getattr(new.labels, "legend", Legend(predicted=new.confidence is not None))
+    labels = draft.checked(new.labels)
+    legend, origins = with_origins(replace(legend, parts=parts or legend.parts), labels, new.origins)
     # A prediction joins the scan's own labels, even those from beside it. Other labels succeed them.
-    if legend.predicted and new.origins is None and cloud.labels is not None and cloud.truth() is not None:
+    if legend.predicted and cloud.labels is not None and cloud.truth() is not None:
         draft.put_labels(cloud.labels, Legend(cloud.parts), cloud.origins, None)
-    return draft.put_labels(new.labels, replace(legend, parts=parts or legend.parts), new.origins, new.field)
+    return draft.put_labels(labels, legend, origins, new.field)
 
 
 def _protect(path: Path, cloud: Cloud, draft: Draft, field: str | None) -> None:

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 SUFFIXES = [entry.suffixes[0] for entry in FORMATS] + [".laz", ".csv"]
 OWN_PARSERS = ["a.ply", "ascii.ply", "a.pcd", "ascii.pcd", "binary_compressed.pcd", "a.xyz", "a.csv", "a.ptx"]
 OWN_PARSERS += ["a.bin", "a.npy", "a.npz", "a.off", "a.obj", "a.stl", "a.glb", "a.las"]
-PLY = "ply\nformat {} 1.0\nelement vertex {}\nproperty float x\nproperty float y\nproperty float z\n{}end_header\n"
+PLY = "ply\nformat {} 1.0\nelement vertex {}\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+PLY += "{}end_header\n"
 PCD = "FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH {0}\nHEIGHT 1\nPOINTS {0}\nDATA {1}\n"
 
 

@@ -43,6 +43,7 @@ VARIANTS = {
     "a long preamble": "# a remark\n" * 100 + SPACES,
     "units in the header": "X (m) Y (m) Z (m) Label\n" + SPACES,
     "a row of units": "x,y,z,label\nm,m,m,-\n" + COMMAS,
+    "a row of no units": "x,y,z,label\n-,-,-,-\n" + COMMAS,
     "comments between rows": SPACES.replace("\n", "\n# remark 1 2 3\n\n", 1) + "// end\n",
     "count line": "3\n" + SPACES,
     "CloudCompare": "//X,Y,Z,Scalar field\n3\n" + rows("{},{},{},{}.000000"),
@@ -101,6 +102,8 @@ def test_encodings(encoding, read):
         (SPACES.replace("5.75", "5.7x"), "line 2 has '5.7x'"),
         (SPACES.replace("-2.25", "-2.x5"), "line 1 has '-2.x5'"),
         ("x y z l\n" + SPACES.replace("1.5", "oops", 1), "line 2 has 'oops'"),
+        ("x,y,z\n1,5,2,25,3,0\n4,5,6,0,7,75\n", "commas both between its columns and in its numbers"),
+        ("about " + COMMAS, "line 1 has 'about 1.5'"),
         ("1000000000000\n" + SPACES, "promises 1,000,000,000,000"),
         ("nan nan nan\n" * 3, "no valid point"),
     ],
@@ -114,6 +117,26 @@ def test_leica_scans_follow_each_other(read):
     cloud = read("2\n0 0 0 -5 1 2 3\n1 0 0 -900 4 5 60\n1\n0 1 0 12 7 8 9\n", "a.pts")
     assert (len(cloud.xyz), cloud.labels) == (3, None)
     assert cloud.rgb().tolist() == [[1, 2, 3], [4, 5, 60], [7, 8, 9]]
+
+
+def test_spellings_of_a_name_are_one_part(read):
+    cloud = read(
+        "x,y,z,label\n" + "".join(f"0,0,0,{name}\n" for name in ("leaf", "Stem", "LEAF.", "NA", "leaf"))
+    )
+    assert cloud.labels.tolist() == [0, 1, 0, -1, 0]
+    assert [part.name for part in cloud.parts] == ["leaf", "Stem"]
+
+
+def test_rows_that_only_look_like_a_header_or_point_numbers_are_points(read):
+    assert read("0 1 2\n0.5 1.5 2.5\n").xyz[0].tolist() == [0, 1, 2]
+    assert read("".join(f"{n} 0.5 1.5 {n % 2}\n" for n in range(50))).xyz[49].tolist() == [49, 0.5, 1.5]
+
+
+def test_a_long_table_is_known_to_be_cut_off_by_its_last_line(read, monkeypatch):
+    monkeypatch.setattr(table, "_LONG_FILE_BYTES", 2000)
+    assert len(read(SPACES * 100 + "# end").xyz) == 300
+    with pytest.raises(FileError, match="its last line has 2 values"):
+        read(SPACES * 100 + "1 2")
 
 
 def test_long_whole_numbers_keep_every_digit(read):
@@ -155,7 +178,7 @@ def test_numpy_loads_a_spaced_table_with_part_names(read, tmp_path, predicted):
 def test_text_that_looks_like_a_formula_stays_text(read, tmp_path):
     write_cloud(tmp_path / "b.csv", read("x y z label\n0 0 0 =1+1\n1 0 0 leaf\n"))
     assert ",'=1+1\n" in (tmp_path / "b.csv").read_text()
-    assert [part.name for part in read_cloud(tmp_path / "b.csv").parts] == ["=1+1", "leaf"]
+    assert read_cloud(tmp_path / "b.csv").fields["label"].tolist() == ["=1+1", "leaf"]
 
 
 @given(

@@ -93,6 +93,8 @@ def test_las_classification_takes_labels_only_if_they_fit(old_las, tmp_path):
     assert [part.name for part in old_las.parts] == ["unclassified", "ground"]
     write_cloud(tmp_path / "a.las", old_las, labels=np.array([31, -1, 5]), field="classification")
     assert list(laspy.read(tmp_path / "a.las").classification) == [31, 0, 5]
+    assert read_cloud(tmp_path / "a.las").labels.tolist() == [31, -1, 5]
+    assert read_cloud(tmp_path / "a.las", label_field="classification_truth").labels.tolist() == [1, 2, 2]
     written = write_cloud(tmp_path / "b.las", old_las, labels=np.array([300, 32, 5]), field="classification")
     las = laspy.read(tmp_path / "b.las")
     assert (list(las.classification), list(las.withheld), list(las["label"])) == (
