@@ -1,5 +1,6 @@
 """A scan in memory."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -86,7 +87,12 @@ class Source:
     polygons: Lists | None = None
     """A mesh's faces, where they are not all triangles."""
     own: dict[str, Any] = field(default_factory=dict)
-    """What only this format's writer understands, in built-in and numpy types."""
+    """What only this format's writer understands, as plain data."""
+
+    @property
+    def in_degrees(self) -> bool:
+        """Whether x and y are longitude and latitude."""
+        return re.match(r"(COMP\w+\[\"[^\"]*\",\s*)?GEOG|EPSG:4\d{3}$", self.crs or "") is not None
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from ibt_core.cli.console import err, out, print_json, progress_bar, warn
 from ibt_core.cloud import Cloud
 from ibt_core.errors import FileError, IbtError
-from ibt_core.io import Labelling, write_cloud, write_shapes
+from ibt_core.io import NewLabels, write_cloud, write_shapes
 from ibt_core.io.batch import Job
 from ibt_core.progress import Progress, no_progress
 from ibt_core.ranks import Ranks
@@ -35,32 +35,32 @@ class Outcome:
 
 def write_job(
     job: Job,
-    labelled: Callable[[int | None, Progress], tuple[Cloud, Labelling]],
+    labelled: Callable[[int | None, Progress], tuple[Cloud, NewLabels]],
     overwrite: bool,
     progress: Progress,
 ) -> Outcome:
     """Write the job's shapes, each as `labelled` gives it."""
     notes: dict[str, None] = {}
 
-    def shapes() -> Iterator[tuple[Cloud, Labelling]]:
+    def shapes() -> Iterator[tuple[Cloud, NewLabels]]:
         for done, shape in enumerate(job.shapes):
             progress(done / len(job.shapes), f"shape {shape}")
-            cloud, labelling = labelled(shape, no_progress)
+            cloud, new = labelled(shape, no_progress)
             notes.update(dict.fromkeys(cloud.notes))
-            yield cloud, labelling
+            yield cloud, new
 
     if len(job.shapes) > 1:
         written = write_shapes(job.target, shapes(), overwrite=overwrite)
     else:
         first = _SHARE_BEFORE_WRITING
-        cloud, labelling = labelled(job.shapes[0], lambda share, step: progress(first * share, step))
+        cloud, new = labelled(job.shapes[0], lambda share, step: progress(first * share, step))
         notes.update(dict.fromkeys(cloud.notes))
         written = write_cloud(
             job.target,
             cloud,
             overwrite=overwrite,
             progress=lambda share, step: progress(first + (1 - first) * share, step),
-            **vars(labelling),
+            **vars(new),
         )
     # Where labels came from is worth saying once, by `ibt info`, and not for each of a thousand files.
     told = [note for note in notes if not note.startswith(("The labels come from", "It also holds"))]

@@ -5,7 +5,7 @@ from pathlib import Path
 from ibt_core.cli.batch import Outcome, run_jobs, write_job
 from ibt_core.cli.reading import AS_FOUND, Reading
 from ibt_core.cloud import Cloud
-from ibt_core.io import Labelling, read_cloud
+from ibt_core.io import NewLabels, read_cloud
 from ibt_core.io.batch import Job, plan_jobs
 from ibt_core.progress import Progress
 
@@ -40,9 +40,9 @@ def convert(
     """
 
     def work(job: Job, progress: Progress) -> Outcome:
-        def labelled(shape: int | None, reporting: Progress) -> tuple[Cloud, Labelling]:
+        def labelled(shape: int | None, reporting: Progress) -> tuple[Cloud, NewLabels]:
             cloud = read_cloud(job.source, shape=shape, progress=reporting, **reading.options())
-            return cloud, Labelling(colours=colours, field=field)
+            return cloud, NewLabels(colours=colours, field=field)
 
         return write_job(job, labelled, overwrite, progress)
 

@@ -16,7 +16,7 @@ from ibt_core.datasets import open_dataset
 from ibt_core.datasets.dataset import numbered_name
 from ibt_core.evaluation.scores import known_category
 from ibt_core.geometry.frame import axis_vector
-from ibt_core.io import Labelling
+from ibt_core.io import NewLabels
 from ibt_core.io.batch import Job, plan_jobs
 from ibt_core.io.saved_labels import count_labels
 from ibt_core.models import DEFAULT_MODEL, read_card
@@ -93,7 +93,7 @@ def predict(
         def work(job: Job, progress: Progress) -> Outcome:
             results = []
 
-            def labelled(shape: int | None, report: Progress) -> tuple[Cloud, Labelling]:
+            def labelled(shape: int | None, report: Progress) -> tuple[Cloud, NewLabels]:
                 cloud = _read(job.source, shape, reading, lambda share, step: report(0.3 * share, step))
                 prediction = load().predict(
                     cloud.xyz,
@@ -106,7 +106,7 @@ def predict(
                 results.append(_described(prediction, card.task))
                 cloud.notes += prediction.notes
                 sure = prediction.confidence if confidence else None
-                return cloud, Labelling(prediction.labels, confidence=sure, colours=colours, field=field)
+                return cloud, NewLabels(prediction.labels, confidence=sure, colours=colours, field=field)
 
             return _with_results(write_job(job, labelled, overwrite, progress), results)
 

@@ -1,6 +1,5 @@
 """LAS, LAZ and COPC, through laspy. Labels go in extra bytes, so that no class id can touch a flag."""
 
-import re
 import struct
 from pathlib import Path
 from typing import IO, Any
@@ -33,7 +32,7 @@ def read(path: Path, request: Request) -> Cloud:
     source.own["point_format"] = header.point_format.id
     if (invalid := cloud.fields.pop(INVALID, None)) is not None:
         cloud.xyz[invalid != 0] = np.nan
-    if re.match(r"GEOG|EPSG:4\d{3}$", source.crs or ""):
+    if source.in_degrees:
         cloud.notes += ("Its x and y are degrees, so its shape is distorted. Project it before predicting.",)
     source.columns = (*source.axes, *cloud.fields)
     return cloud

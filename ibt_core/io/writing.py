@@ -33,7 +33,7 @@ class Written:
 
 
 @dataclass(frozen=True, eq=False)
-class Labelling:
+class NewLabels:
     """The arguments of `write_cloud` that say how one scan is labelled."""
 
     labels: np.ndarray | None = None
@@ -71,7 +71,7 @@ def write_cloud(
     path = Path(path)
     with _naming(path):
         draft, name = _prepare(
-            path, cloud, Labelling(labels, parts, confidence, origins, category, colours, field)
+            path, cloud, NewLabels(labels, parts, confidence, origins, category, colours, field)
         )
         for extra, values in (fields or {}).items():
             draft.add(extra, values)
@@ -84,7 +84,7 @@ def write_cloud(
 
 
 def write_shapes(
-    path: str | os.PathLike[str], shapes: Iterable[tuple[Cloud, Labelling]], *, overwrite: bool = False
+    path: str | os.PathLike[str], shapes: Iterable[tuple[Cloud, NewLabels]], *, overwrite: bool = False
 ) -> Written:
     """As `write_cloud`, for many shapes in one HDF5 or NPZ file that is laid out as theirs was."""
     path = Path(path)
@@ -93,8 +93,8 @@ def write_shapes(
     with _naming(path):
         if not format_of(path).writes_shapes:
             raise FormatError("cannot hold many shapes. Use .h5 or .npz")
-        for cloud, labelling in shapes:
-            draft, name = _prepare(path, cloud, labelling)
+        for cloud, new in shapes:
+            draft, name = _prepare(path, cloud, new)
             if not overwrite and not drafts:
                 _protect(path, cloud, draft, name)
             drafts.append(draft)
@@ -112,7 +112,7 @@ def _naming(path: Path) -> Iterator[None]:
         raise FileError(path, str(error)) from error
 
 
-def _prepare(path: Path, cloud: Cloud, new: Labelling) -> tuple[Draft, str | None]:
+def _prepare(path: Path, cloud: Cloud, new: NewLabels) -> tuple[Draft, str | None]:
     """The cloud as it will be stored in `path`, and the field that holds the labels."""
     target, xyz = format_of(path), np.asarray(cloud.xyz, np.float64)
     if xyz.ndim != 2 or xyz.shape[1] != 3 or not len(xyz):
@@ -142,7 +142,7 @@ def _prepare(path: Path, cloud: Cloud, new: Labelling) -> tuple[Draft, str | Non
     return draft, name
 
 
-def _put_labels(draft: Draft, cloud: Cloud, new: Labelling) -> str | None:
+def _put_labels(draft: Draft, cloud: Cloud, new: NewLabels) -> str | None:
     given = tuple(new.parts or ())
     parts = tuple(part for part in given if isinstance(part, Part)) or named_parts(map(str, given))
     if new.labels is None:

@@ -148,6 +148,14 @@ def test_an_epsg_code_survives_las_to_ply_to_las(scan, tmp_path):
     assert (3072, 25832) in [(key.id, key.value_offset) for key in keys]
 
 
+def test_degrees_are_told_from_metres():
+    degrees = ["EPSG:4326", 'GEOGCS["WGS 84"]', 'COMPD_CS["WGS 84 + height", GEOGCS["WGS 84"]]']
+    assert all(Source(crs=crs).in_degrees for crs in degrees)
+    assert not any(
+        Source(crs=crs).in_degrees for crs in (None, "EPSG:25832", 'PROJCS["UTM",GEOGCS["WGS 84"]]')
+    )
+
+
 def test_chosen_columns_become_x_y_and_z(tmp_path):
     (tmp_path / "a.txt").write_text("a b c x\n1 2 3 4\n5 6 7 8\n")
     again = convert(read_cloud(tmp_path / "a.txt", xyz_columns=["C", 0, "1"]), tmp_path / "b.txt")

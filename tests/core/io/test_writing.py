@@ -13,7 +13,7 @@ import pytest
 
 from ibt_core.cloud import Cloud
 from ibt_core.errors import FileError
-from ibt_core.io import Labelling, count_shapes, las_records, read_cloud, write_cloud, write_shapes
+from ibt_core.io import NewLabels, count_shapes, las_records, read_cloud, write_cloud, write_shapes
 from ibt_core.parts import Origin, label_colours, named_parts
 
 SUFFIXES = [".ply", ".pcd", ".laz", ".xyz", ".csv", ".npy", ".npz", ".h5", ".obj", ".e57"]
@@ -196,7 +196,7 @@ def test_many_shapes_keep_their_layout(suffix, predicted, tmp_path):
     shapes = [read_cloud(tmp_path / "a.h5", shape=at) for at in range(3)]
     path = tmp_path / f"b{suffix}"
     write_shapes(
-        path, [(cloud, Labelling(predicted(20, "abcd"[: 2 + at]))) for at, cloud in enumerate(shapes)]
+        path, [(cloud, NewLabels(predicted(20, "abcd"[: 2 + at]))) for at, cloud in enumerate(shapes)]
     )
     with h5py.File(path) if suffix == ".h5" else np.load(path) as file:
         for name, values in arrays.items():
@@ -213,7 +213,7 @@ def test_groups_of_different_sizes_are_shapes(tmp_path):
             file.update({f"plant{size}/points": np.ones((size, 3)), f"plant{size}/labels": np.arange(size)})
     shapes = [read_cloud(tmp_path / "a.h5", shape=at) for at in range(2)]
     for name in ("b.h5", "b.npz"):
-        write_shapes(tmp_path / name, [(cloud, Labelling()) for cloud in shapes])
+        write_shapes(tmp_path / name, [(cloud, NewLabels()) for cloud in shapes])
         assert [len(read_cloud(tmp_path / name, shape=at).labels) for at in range(2)] == [4, 10]
 
 
