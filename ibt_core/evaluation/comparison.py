@@ -65,12 +65,19 @@ class Comparison:
     confusion: np.ndarray | None
     """(parts, parts) points by the first side's part (rows) and the second's (columns)."""
 
+    @property
+    def errors_title(self) -> str:
+        """Against another model, a prediction is not wrong but different."""
+        return "Differences" if self.first.category else "Errors"
+
     def errors(self, points: Points = _ALL) -> Side:
         """Where the sides agree and differ. A point that either leaves unlabelled does not count."""
         first, second = self.first.labels[points], self.second.labels[points]
         counted = (first >= 0) & (second >= 0) & (self.confusion is not None)
         return Side(
-            "Errors", np.where(counted, (first != second).view(np.int8), np.int8(UNLABELLED)), (AGREE, DIFFER)
+            self.errors_title,
+            np.where(counted, (first != second).view(np.int8), np.int8(UNLABELLED)),
+            (AGREE, DIFFER),
         )
 
     def cell(self, row: int, column: int, points: Points = _ALL) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ibt_core import metrics
 from ibt_core.errors import FileError
-from ibt_core.evaluation.comparison import AGREE, Comparison, Side
+from ibt_core.evaluation.comparison import AGREE, DIFFER, Comparison, Side
 from ibt_core.evaluation.picture import Picture
 from ibt_core.io.atomic import atomic_path
 from ibt_core.parts import Part, label_colours
@@ -46,7 +46,8 @@ class Strip:
 
     def legend(self) -> list[Part]:
         """The parts that can be seen in any picture."""
-        parts = (part for side in self.sides for part in side.parts if (side.labels == part.id).any())
+        parts = [part for side in self.sides for part in side.parts if (side.labels == part.id).any()]
+        parts.sort(key=lambda part: (part == DIFFER, part.id))
         shown = {(part.name, part.colour): part for part in parts if part != AGREE}
         return list(shown.values())
 

@@ -155,7 +155,11 @@ def test_own_labels_other_sides_and_names_that_stay_text(app, tmp_path, monkeypa
     assert panel.accuracy.isVisible() and panel.accuracy.value.text() == accuracy
     app.choose(panel.sides[0], "shapenetpart-aligned")
     app.settle()
-    assert [view.title for view in app.viewport.views] == ["shapenetpart-aligned", "shapenetpart", "Errors"]
+    assert [view.title for view in app.viewport.views] == [
+        "shapenetpart-aligned",
+        "shapenetpart",
+        "Differences",
+    ]
 
     app.do("find_scan")
     app.qtbot.keyClicks(app.window.scans.search, "BARE")

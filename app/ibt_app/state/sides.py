@@ -122,7 +122,8 @@ def comparison_views(comparison: Comparison, focus: Focus, overlay: bool, outlin
         return shown_only
 
     errors = View(
-        paint_errors, f"{first.title}, with the errors of {second.title} in red" if overlay else "Errors"
+        paint_errors,
+        f"{first.title}, in red where {second.title} differs" if overlay else comparison.errors_title,
     )
     marks: tuple[Marks, ...] = ()
     if focus.cell is not None:

@@ -1,5 +1,6 @@
 """Chooses each side of Compare mode, and fetches its labels from a model or a file."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ibt_core.errors import IbtError
 from ibt_core.evaluation.comparison import Side
 from ibt_core.evaluation.scores import known_category
 from ibt_core.models import bundled_models, read_card
+from ibt_core.runs.folder import known_runs
 
 _OTHER_MODEL, _LABEL_FILE = "Another model…", "A label file…"
 
@@ -30,7 +32,7 @@ class SideChoice:
         self._default = self.pick = default
         self._card: ModelCard | None = None
         self._entries: list[Pick | str] = []
-        self._bundled: list[str] | None = None
+        self._names: dict[str, str] = {}
         self._fetched: Side | None = None
         self._fetched_for: tuple[object, ...] = ()
         self._call: Call | None = None
@@ -80,9 +82,9 @@ class SideChoice:
         return self._fetched
 
     def fill_box(self) -> None:
-        if self._bundled is None:
-            self._bundled = [name for name in bundled_models() if read_card(name).task == "parts"]
-        others = [Pick(name) for name in self._bundled if name != self._session.model]
+        runs = (str(run.path) for run in known_runs())
+        models = (*bundled_models(), *self._studio.settings.names("models"), *runs)
+        others = [Pick(model) for model in models if model != self._session.model and self._name_of(model)]
         self._entries = [
             *dict.fromkeys([TRUTH, CURRENT_MODEL, *others, self.pick]),
             _OTHER_MODEL,
@@ -101,13 +103,15 @@ class SideChoice:
             return "Scan's labels"
         if entry.file:
             return entry.file.name
-        return (
-            self._session.card.name
-            if entry == CURRENT_MODEL
-            else self._card.name
-            if entry == self.pick and self._card
-            else str(entry.model)
-        )
+        return self._name_of(entry.model) if entry.model else self._session.card.name
+
+    def _name_of(self, model: str) -> str:
+        """Empty for a classifier, and for a run that has no checkpoint yet."""
+        if model not in self._names:
+            with suppress(IbtError):
+                card = read_card(model)
+                self._names[model] = card.name if card.task == "parts" else ""
+        return self._names.get(model, "")
 
     def _entry_chosen(self, place: int) -> None:
         entry, document = self._entries[place], self._session.document

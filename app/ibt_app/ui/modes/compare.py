@@ -192,6 +192,8 @@ class CompareMode(Mode):
             comparison = replace(comparison, matching=replace(comparison.matching, basis=pooled.basis))
         self.comparison = comparison
         self.scan_panel.show_comparison(comparison, self.cell)
+        if evaluation and evaluation.results and evaluation.scoring.points:
+            self.scan_panel.add_notice(f"This scores all points; the list scores {evaluation.scoring}.")
         self._tell_if_seen()
         self.figure.refresh()
         self._draw()

@@ -29,10 +29,11 @@ class ComparisonPanel(QWidget):
         column(self.card, self.headline, self.message, self.label_button)
 
         choosers = QGridLayout()
-        choosers.setVerticalSpacing(2)
+        choosers.setVerticalSpacing(6)
+        choosers.setColumnStretch(1, 1)
         for place, (text, box) in enumerate(zip(("Truth", "Prediction"), self.sides, strict=True)):
-            choosers.addWidget(label(text, "muted"), 0, place)
-            choosers.addWidget(box, 1, place)
+            choosers.addWidget(label(text, "muted"), place, 0)
+            choosers.addWidget(box, place, 1)
         matched = QHBoxLayout()
         matched.addWidget(self.basis, 1)
         matched.addWidget(self.edit)
@@ -67,9 +68,13 @@ class ComparisonPanel(QWidget):
         if confusion is None:
             return
         self.miou.show_score("mIoU", 100 * metrics.shape_miou(confusion))
-        self.accuracy.show_score("Accuracy", 100 * metrics.accuracy(confusion))
+        self.accuracy.show_score(
+            "Agreement" if comparison.first.category else "Accuracy", 100 * metrics.accuracy(confusion)
+        )
         self.miou.setToolTip("The mean IoU of the parts. A part absent from both sides scores 100.")
-        self.accuracy.setToolTip(f"The share of the {confusion.sum():,} labelled points that are right")
+        self.accuracy.setToolTip(
+            f"The share of the {confusion.sum():,} labelled points on which the sides agree"
+        )
         points = [f"{count:,}" for count in confusion.sum(1)]
         self.legend.set_parts(
             parts, {"Points": points, "IoU": [f"{100 * iou:.1f}" for iou in metrics.part_ious(confusion)]}

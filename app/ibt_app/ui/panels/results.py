@@ -14,7 +14,7 @@ from ibt_app.ui.studio import Studio
 from ibt_app.ui.theme import theme
 from ibt_app.ui.widgets.basics import button, column, combo, label, tooltip
 from ibt_app.ui.widgets.confusion import Cell, ConfusionMatrix
-from ibt_app.ui.widgets.controls import Tile, action_button, fill, row, scope_entries
+from ibt_app.ui.widgets.controls import Tile, action_button, fill, fill_scope, row
 from ibt_app.ui.widgets.matching import MatchingEditor
 from ibt_core.datasets import Dataset
 from ibt_core.evaluation.evaluation import Evaluation
@@ -85,11 +85,7 @@ class ResultsPanel(QWidget):
         shown = evaluator.evaluation.only(evaluator.scope())
         if self._dataset is not evaluator.evaluation.dataset:
             self._dataset, self._group = evaluator.evaluation.dataset, None
-            for box, entries in zip(
-                (self.split, self.category), scope_entries(evaluator.evaluation.dataset), strict=True
-            ):
-                fill(box, entries)
-                box.setVisible(len(entries) > 1)
+            fill_scope(self.split, self.category, self._dataset)
             fill(self.method, _METHODS)
         for box, value in (
             (self.split, evaluator.split),

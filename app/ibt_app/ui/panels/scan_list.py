@@ -11,7 +11,7 @@ from ibt_app.state.document import Source
 from ibt_app.ui.evaluating import Evaluator
 from ibt_app.ui.studio import Studio
 from ibt_app.ui.widgets.basics import ElidedLabel, column, combo, tooltip
-from ibt_app.ui.widgets.controls import action_button, fill, row, scope_entries
+from ibt_app.ui.widgets.controls import action_button, fill, fill_scope, row
 from ibt_app.ui.widgets.scan_table import LABELS, NAME, SCORE, ScanTable
 from ibt_app.workers import evaluating
 from ibt_core.datasets import Scan
@@ -122,9 +122,7 @@ class ScanListDock(QDockWidget):
             return
         self.heading.setText(dataset.name)
         self.heading.setToolTip(tooltip(f"{dataset.path}\n{dataset.layout}"))
-        for box, entries in zip((self.split, self.category), scope_entries(dataset), strict=True):
-            fill(box, entries)
-            box.setVisible(len(entries) > 1)
+        fill_scope(self.split, self.category, dataset)
         # People open a benchmark to look at its test split, and their own folder to work on all of it.
         self.show_query(Query(split=self._evaluator.split if dataset.benchmark else None))
         self._look_at_labels(None)

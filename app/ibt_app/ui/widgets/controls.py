@@ -30,16 +30,14 @@ def fill(box: QComboBox, entries: Entries, current: object = None) -> None:
     box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 24, 420))
 
 
-def scope_entries(dataset: Dataset) -> tuple[Entries, Entries]:
-    """The choices of split and of category."""
+def fill_scope(split: QComboBox, category: QComboBox, dataset: Dataset) -> None:
+    """The choices of split and of category. A box with nothing to choose is hidden."""
     categories = sorted({scan.category for scan in dataset.scans if scan.category}, key=str.casefold)
-    return (
-        [("All splits", None), *((split, split) for split in dataset.splits)],
-        [
-            ("All categories" if dataset.task == "parts" else "All classes", None),
-            *((name, name) for name in categories),
-        ],
-    )
+    fill(split, [("All splits", None), *((name, name) for name in dataset.splits)])
+    every = "All categories" if dataset.task == "parts" else "All classes"
+    fill(category, [(every, None), *((name, name) for name in categories)])
+    split.setVisible(len({scan.split for scan in dataset.scans}) > 1)
+    category.setVisible(len({scan.category for scan in dataset.scans}) > 1)
 
 
 def action_button(action: QAction, role: str = "") -> QPushButton:
