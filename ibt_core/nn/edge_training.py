@@ -217,9 +217,6 @@ def edge_stage(
     `position` is None without position encoding, and `score` without attention pooling. No gradient
     reaches `xyz`.
     """
-    if isinstance(neighbours, Tensor):  # TEMPORARY
-        rows = neighbours + torch.arange(len(xyz))[:, None, None] * xyz.shape[1]
-        neighbours = Neighbours(rows, (xyz.flatten(0, 1)[rows] - xyz[:, :, None]).norm(dim=3).detach())
     batch, count, _ = xyz.shape
     kind = xyz.device.type
     dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32

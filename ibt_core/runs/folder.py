@@ -96,7 +96,8 @@ class Run:
             except IbtError as error:
                 raise ValueError(error) from error
             stored["categories"] = tuple(Category(c["name"], tuple(c["parts"])) for c in stored["categories"])
-            return RunConfig(**stored | {key: tuple(stored[key]) for key in ("train", "validation")})
+            stored["train"], stored["validation"] = tuple(stored["train"]), tuple(stored["validation"])
+            return RunConfig(**stored)
 
     def write_config(self, config: RunConfig) -> None:
         _write_versioned(self._config, asdict(config))

@@ -36,6 +36,8 @@ _RECIPES: dict[str, dict[str, Any]] = {
     "fine-tune cpu": {"votes": 8, "frozen_norm": 0.5, "muon_block": 32},
     "fine-tune cpu parts": {"points": 512, "k": 16, "batch_size": 3},
     "fine-tune cpu classes": {"points": 256, "k": 12},
+    # A model that was trained on this very benchmark has little to learn and much to forget.
+    "fine-tune seen": {"learning_rate": 3e-4},
     "paper": {
         "epochs": 250, "optimiser": "sgd", "learning_rate": 0.1, "momentum": 0.9, "weight_decay": 1e-4,
         "schedule": "cosine", "smoothing": 0.2, "dropout": 0.5, "iou_weight": 0.0, "category_weight": 0.0,
@@ -56,16 +58,17 @@ def choose_settings(dataset: Dataset, task: str, machine: Machine, choices: Choi
     orientation = choices.get("orientation", "aligned" if preset == "paper" else "any")
     values = {"preset": preset, "task": task, "orientation": orientation, "up": dataset.up or "z"}
     words = {preset, task, orientation, "gpu" if machine.gpu else "cpu"}
+    if start_from := choices.get("start_from", DEFAULT_MODEL if preset == "fine-tune" else ""):
+        base = read_card(start_from)
+        values |= {"start_from": start_from} | {name: getattr(base.config, name) for name in SWITCHES}
+        if dataset.benchmark in base.training.get("seen", {}).get("splits", {}) and base.task == task:
+            words.add("seen")
+    elif preset == "fine-tune":
+        raise IbtError("Fine-tuning needs a model to start from. Give --from, or choose --preset scratch.")
     for key, recipe in _RECIPES.items():
         if words.issuperset(key.split()):
             values |= recipe
 
-    start_from = choices.get("start_from", DEFAULT_MODEL if preset == "fine-tune" else "")
-    if start_from:
-        config = read_card(start_from).config
-        values |= {"start_from": start_from} | {name: getattr(config, name) for name in SWITCHES}
-    elif preset == "fine-tune":
-        raise IbtError("Fine-tuning needs a model to start from. Give --from, or choose --preset scratch.")
     usual = Settings(**values)
     if choices.get("optimiser", usual.optimiser) != usual.optimiser:
         values |= _OPTIMISERS[choices["optimiser"]]

@@ -49,7 +49,7 @@ class Setting:
 
 
 def _setting(default: Any, *about: Any, zero: str = "") -> Any:
-    return field(default=default, metadata={"about": about, "zero": zero})
+    return field(default=default, metadata={"about": about, "named": {"zero": zero}})
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ class Settings:
 
 
 SETTINGS = {
-    item.name: Setting(item.name, item.type, *item.metadata["about"], zero=item.metadata["zero"])
+    item.name: Setting(item.name, item.type, *item.metadata["about"], **item.metadata["named"])
     for item in fields(Settings)
 }
 SWITCHES = tuple(name for name, setting in SETTINGS.items() if setting.group == "Ablations")

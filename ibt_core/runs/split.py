@@ -27,9 +27,10 @@ def scans_to_read(dataset: Dataset, settings: Settings) -> list[Scan]:
         scans = dataset.only(scans).select(category=settings.category)
     held_out = [scan for scan in scans if scan.split == "val" and settings.validation]
     rest = [scan for scan in scans if scan.split != "val" or not settings.validation]
-    return spread_over_categories(rest, settings.max_scans) + spread_over_categories(
-        held_out, MOST_VALIDATION_SCANS
+    most_held_out = min(
+        settings.max_scans // 20 + 1 if settings.max_scans else len(scans), MOST_VALIDATION_SCANS
     )
+    return spread_over_categories(rest, settings.max_scans) + spread_over_categories(held_out, most_held_out)
 
 
 def split_scans(survey: Survey, settings: Settings) -> Split:

@@ -94,7 +94,7 @@ class Survey:
         scans = Counter(self.category_of(finding, task) for finding in usable)
         if task == "classes" or len(scans) > 1:
             if self.sampled:
-                scans = Counter(s.category for s in candidates(self.dataset) if s.category in scans)
+                scans = Counter(scan.category for scan in candidates(self.dataset) if scan.category)
             return [(name, count, None) for name, count in scans.items()]
         points: Counter[str] = Counter()
         colours: dict[str, str] = {}

@@ -6,8 +6,8 @@ import numpy as np
 
 from ibt_core.familiarity import FALSE_ALARMS, Bank, build_bank
 
-# The least similarity among a few scans is well above the least among many.
-_MARGIN_FOR_FEW = 0.8
+# The least similarity among a few scans, most of them trained on, is well above that among many new ones.
+_MARGIN_FOR_FEW = 0.6
 
 
 def plain_solids(points: int) -> np.ndarray:
@@ -24,7 +24,7 @@ def checkpoint_bank(known: np.ndarray, held_out: np.ndarray, solids: np.ndarray,
     Seen from their own mean, shapes of one kind point every way. So the solids count as one more category.
     """
     bank = build_bank(known, held_out, (categories * known.mean(0) + solids.mean(0)) / (categories + 1))
-    if (len(known) + len(held_out)) * FALSE_ALARMS < 1:
+    if len(held_out) * FALSE_ALARMS < 1:
         # A lone scan has no other to be compared with, and comes out at -1.
         bank = replace(
             bank, threshold=np.array(max(_MARGIN_FOR_FEW * float(bank.threshold), 0.1), np.float32)

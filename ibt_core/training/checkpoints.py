@@ -1,10 +1,9 @@
 """`resume.safetensors`: the weights, the optimisers' state and the place in the run, in one atomic file."""
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,8 +33,8 @@ class Place:
     seen: int = 0
     """Scans trained on, over all processes."""
     seconds: float = 0.0
-    top_score: float = -math.inf
-    """The highest validation score so far."""
+    top_scores: list[float] = field(default_factory=list)
+    """Each scan's score in the validation that has scored highest."""
     best_score: float | None = None
     """The score of `best.safetensors`."""
 

@@ -24,9 +24,12 @@ from ibt_core.training.examples import Example
 from ibt_core.training.failures import Diverged
 from ibt_core.training.losses import Objective
 from ibt_core.training.optimisers import learning_rate, make_optimisers
-from ibt_core.training.validation import Validator
+from ibt_core.training.validation import Validator, clearly_worse
 
 _LOSS_ROWS = 200
+# Before this, BatchNorm's running statistics still describe the first weights' data, and must not be frozen.
+_STEPS_TO_SETTLE = 50
+_SMALLEST_BANK, _LARGEST_BANK = 8, 512
 _SECONDS_BETWEEN_SAVES = 60.0
 # When the budget is a time, a validation is skipped while they have taken more than this share of it.
 _VALIDATION_SHARE = 0.06
@@ -119,7 +122,8 @@ class Trainer:
     def _step(self, rate: float) -> float:
         batch = augment(self.batches.at(self.place.seen).to(self.device), self.settings)
         self.network.train()
-        if self.fraction >= 1 - self.settings.frozen_norm:
+        settled = self.place.step >= _STEPS_TO_SETTLE or self.settings.frozen_norm == 1
+        if settled and self.fraction >= 1 - self.settings.frozen_norm:
             for module in self.network.modules():
                 if isinstance(module, nn.BatchNorm1d):
                     module.eval()
@@ -146,11 +150,13 @@ class Trainer:
             for statistics in self.network.buffers():
                 torch.distributed.broadcast(statistics, 0)
         self._check_weights()
+        # Only the last bank is worth much time, and then only a small share of the run's.
+        bank_size = min(max(place.seen // 20 * finished, _SMALLEST_BANK), _LARGEST_BANK)
         with self._autocast():
-            result = self.validator.validate(final=finished)
+            result = self.validator.validate(bank_size)
         # A few scans rank checkpoints badly, and later ones tend to be better. So a tie goes to the later.
-        is_best = not self.held_out or result.score >= place.top_score - result.noise
-        place.top_score = max(place.top_score, result.score)
+        place.top_scores = max(place.top_scores or result.each, result.each, key=sum)
+        is_best = not (self.held_out and clearly_worse(result.each, place.top_scores))
         place.best_score = result.score if is_best else place.best_score
         if not self.ranks.first:
             return

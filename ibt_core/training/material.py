@@ -8,6 +8,7 @@ from ibt_core.config import ModelCard
 from ibt_core.datasets import Dataset
 from ibt_core.errors import FileError
 from ibt_core.evaluation.seen import seen_record
+from ibt_core.models import bundled_models, read_card
 from ibt_core.progress import Progress
 from ibt_core.ranks import Ranks
 from ibt_core.runs.command import train_command
@@ -99,6 +100,10 @@ def model_card(dataset: Dataset, run: Run, material: Material, base: ModelCard |
         if SETTINGS[name].group != "Machine"
         and (value or name not in ("epochs", "minutes", "start_from", "category"))
     }
+    # The data's terms are those that a bundled model of the same benchmark carries.
+    bundled = map(read_card, bundled_models())
+    sources = [card for card in bundled if dataset.benchmark in card.training["seen"]["splits"]]
+    sources += [base] if base else []
     start = f"fine-tuned from {base.name}" if base else "trained from scratch"
     return ModelCard(
         name=run.name,
@@ -111,7 +116,7 @@ def model_card(dataset: Dataset, run: Run, material: Material, base: ModelCard |
             "command": train_command("DATA", "RUN", recipe),
             "seen": seen_record(dataset, scans, fingerprints, base),
         },
-        terms=base.terms if base else "",
+        terms=" ".join(dict.fromkeys(card.terms for card in sources if card.terms)),
     )
 
 

@@ -26,9 +26,8 @@ from ibt_core.training.examples import Example
 _PASSES = 12
 _MOST_PASSES_A_SCAN = 6
 _STAND_INS = 32
-_QUICK_BANK, _FULL_BANK = 8, 512
 # The least spread, in percent, that is assumed between scans, for when they are too few to show it.
-_LEAST_SPREAD = 2.0
+_LEAST_SPREAD = 3.0
 
 
 class Seen(NamedTuple):
@@ -46,10 +45,17 @@ class Validation(NamedTuple):
     score: float
     """Instance mIoU or accuracy, in percent."""
     class_score: float
-    noise: float
-    """Two standard errors of `score`."""
+    each: list[float]
+    """Each scan's score."""
     preview: Preview
     bank: Bank
+
+
+def clearly_worse(scores: Sequence[float], top: Sequence[float]) -> bool:
+    """Whether the same scans' scores fall short of `top` by over one standard error of the difference."""
+    drops = np.subtract(top, scores)
+    spread = max(drops.std(ddof=1) if len(drops) > 1 else 0.0, _LEAST_SPREAD)
+    return bool(drops.mean() > spread / len(drops) ** 0.5 + 1e-9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,21 +67,20 @@ class Validator:
     """Where there are none, some training scans are scored in their place."""
     ranks: Ranks
 
-    def validate(self, *, final: bool) -> Validation:
-        """Every process calls this, within its autocast. Only the `final` bank is worth many scans' time."""
+    def validate(self, bank_size: int) -> Validation:
+        """Every process calls this, within its autocast. Each scan of the bank costs a pass."""
         self.network.eval()
         examples = self.held_out or _spread(self.train, _STAND_INS)
         passes = min(max(_PASSES // len(examples), 1), _MOST_PASSES_A_SCAN)
         seen = self._see_all(examples, passes)
         scores = [(e.category, 100 * self._score(e, s)) for e, s in zip(examples, seen, strict=True)]
-        spread = np.std([score for _, score in scores], ddof=1) if len(scores) > 1 else 0.0
-        known = self._see_all(_spread(self.train, _FULL_BANK if final else _QUICK_BANK), 1)
+        known = self._see_all(_spread(self.train, bank_size), 1)
         shapes = np.concatenate([each.shapes for each in known])
         held_out = np.concatenate([each.shapes for each in seen]) if self.held_out else shapes[:0]
         return Validation(
             metrics.instance_miou(scores),
             metrics.class_miou(scores),
-            2 * max(float(spread), _LEAST_SPREAD) / len(scores) ** 0.5,
+            [score for _, score in scores],
             self._preview(examples[0], seen[0], scores[0][1]),
             checkpoint_bank(shapes, held_out, self._see_solids(), self.card.config.classes),
         )

@@ -25,20 +25,22 @@ def peak_bytes(device):
 def measure(direct, batch, device, steps):
     """The quickest step's seconds, the memory that steps add to the peak, and the last loss."""
     torch.manual_seed(0)
+    # On one thread, CPU time is the same measure, and other programs do not disturb it.
+    clock = time.process_time if device == "cpu" and torch.get_num_threads() == 1 else time.perf_counter
     network = IBTNetwork(NetworkConfig(dropout=0.0)).to(device)
     optimiser = torch.optim.SGD(network.parameters(), 1e-3, 0.9)
     xyz = torch.nn.functional.normalize(torch.randn(batch, 1024, 3, device=device), dim=2)
     category, labels = (torch.randint(16, shape, device=device) for shape in ((batch,), (batch * 1024,)))
     before, seconds, losses = peak_bytes(device), [], []
     for _ in range(steps):
-        started = time.perf_counter()
+        started = clock()
         classes, parts, _ = direct_form(network, xyz, category) if direct else network(xyz, category)
         loss = torch.nn.functional.cross_entropy(parts.flatten(0, 1), labels) + classes.square().mean()
         loss.backward()
         optimiser.step()
         optimiser.zero_grad()
         losses.append(loss.item())
-        seconds.append(time.perf_counter() - started)
+        seconds.append(clock() - started)
     return min(seconds), peak_bytes(device) - before, losses[-1]
 
 

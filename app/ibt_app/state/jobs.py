@@ -59,6 +59,8 @@ class Job:
 class Outline:
     """What was found in a folder, and what some choices would do with it."""
 
+    name: str
+    """Of the data, to call a run by."""
     layout: str
     task: str
     scans: int
@@ -67,6 +69,8 @@ class Outline:
     unlabelled: int
     unreviewed: int
     partly_labelled: int
+    partly_reviewed: int
+    """Scans that train on their reviewed points alone, though they have predicted labels too."""
     problems: list[str]
     balance: list[tuple[str, int, str | None]]
     """As `Survey.balance` gives it."""

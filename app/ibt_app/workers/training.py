@@ -33,6 +33,7 @@ def outline(link: Link, folder: Path, serial: int, machine: Machine, choices: Ch
     dataset, task = survey.dataset, choices.get("task", survey.task)
     idle = [finding for finding in survey.findings if not finding.problem and not finding.teaches(task)]
     found = Outline(
+        name=dataset.categories[0].name if len(dataset.categories) == 1 else dataset.name,
         layout=dataset.layout,
         task=task,
         scans=len(dataset.scans),
@@ -40,6 +41,7 @@ def outline(link: Link, folder: Path, serial: int, machine: Machine, choices: Ch
         unlabelled=sum(not finding.predicted for finding in idle),
         unreviewed=sum(finding.predicted for finding in idle),
         partly_labelled=sum(finding.partly_labelled for finding in survey.findings),
+        partly_reviewed=sum(f.predicted and bool(f.counts) for f in survey.findings) * (task == "parts"),
         problems=[finding.problem for finding in survey.findings if finding.problem] + list(dataset.notes),
         balance=survey.balance(task),
         sampled=survey.sampled,
@@ -67,10 +69,10 @@ def list_runs(link: Link) -> list[Job]:
     return jobs
 
 
-def train(link: Link, data: Path, folder: Path, choices: Choices, resume: bool) -> Job | None:
-    """Reports the run as its folder holds it, then each event. None if it was stopped before it began.
+def train(link: Link, data: Path, folder: Path, choices: Choices) -> Job | None:
+    """Starts or resumes. Reports the run as its folder holds it, then each event.
 
-    The window tells it "pause", "go" or "stop".
+    The window tells it "pause", "go" or "stop". Returns None if it was stopped before it began.
     """
     run, order, begun = Run(folder), "go", False
 
@@ -93,7 +95,7 @@ def train(link: Link, data: Path, folder: Path, choices: Choices, resume: bool) 
             link.report(run.status())
 
     link.progress(0, "Starting")
-    job = partial(ibt_core.train, resume=resume, listen=listen, keep_going=keep_going, progress=link.progress)
+    job = partial(ibt_core.train, resume=True, listen=listen, keep_going=keep_going, progress=link.progress)
     try:
         return _read_job(job(data, folder, **choices))
     except Stopped:

@@ -54,7 +54,7 @@ def run_until(step, arguments, number):
 
 
 def test_a_run_killed_and_resumed_ends_with_the_weights_of_one_left_alone(plants, tmp_path, tiny):
-    choices = tiny | {"epochs": 8, "dropout": 0.3, "views": 0.3, "frozen_norm": 0.3}
+    choices = tiny | {"epochs": 8, "dropout": 0.3, "views": 0.3}
     alone, killed = train(plants, tmp_path / "alone", **choices), Run(tmp_path / "killed")
     arguments = [*train_arguments(plants, killed.path, choices), "--resume"]
 

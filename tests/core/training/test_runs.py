@@ -22,7 +22,7 @@ from ibt_core.runs.settings import ABLATIONS
 from ibt_core.synthetic import make_shape, write_shapes
 from ibt_core.training import loop
 from ibt_core.training.losses import Objective
-from ibt_core.training.validation import Validator
+from ibt_core.training.validation import Validator, clearly_worse
 
 
 def after(steps):
@@ -57,7 +57,7 @@ def test_a_fine_tune_learns_new_parts_and_leaves_a_complete_run(plants, tmp_path
     assert shape_miou(confusion_matrix(scan.labels, prediction.labels, 2)) > 0.7
     assert (model.card.preparation.points, model.card.config.k) == (96, 8)
     assert prediction.familiar
-    assert not model.predict(make_shape("mug").xyz).familiar
+    assert model.predict(make_shape("lamp").xyz).similarity < prediction.similarity
     assert load_model(run.last).bank is not None
 
     scores = [(record.step, record.score) for record in run.records() if record.score is not None]
@@ -103,12 +103,29 @@ def test_every_ablation_trains_every_weight_it_has(tmp_path, tiny, ablation, mon
 
 def test_the_best_checkpoint_outlives_a_clearly_worse_one(plants, tmp_path, tiny, monkeypatch):
     scores, validate = iter([50.0, 90.0, 88.0, 70.0]), Validator.validate
-    monkeypatch.setattr(
-        Validator, "validate", lambda self, final: validate(self, final=final)._replace(score=next(scores))
-    )
+
+    def scripted(*arguments):
+        return validate(*arguments)._replace(score=(score := next(scores)), each=[score])
+
+    monkeypatch.setattr(Validator, "validate", scripted)
     run = train(plants, tmp_path / "run", **tiny | {"batch_size": 2})
     assert [read_card(path).training["steps"] for path in (run.best, run.last)] == [2, 3]
     assert run.status().score == 88
+
+
+def test_a_steady_drop_is_clear_however_much_the_scans_differ():
+    assert clearly_worse([33, 53, 73, 88, 61], top=[40, 60, 80, 95, 68])
+    assert not clearly_worse([0] + [100] * 19, top=[100] * 20), "one scan in twenty may be chance"
+
+
+@pytest.mark.parametrize(("frozen_norm", "moves"), [(0.9, True), (1.0, False)])
+def test_a_short_run_does_not_freeze_statistics_that_have_not_settled(
+    plants, tmp_path, tiny, frozen_norm, moves
+):
+    run = train(plants, tmp_path / "run", **tiny, frozen_norm=frozen_norm, **after(1))
+    before = load_file(run.last)["lift.norm.running_mean"]
+    train(plants, run, resume=True)
+    assert (load_file(run.last)["lift.norm.running_mean"] != before).any() == moves
 
 
 def test_a_pause_costs_none_of_the_budget(plants, tmp_path, tiny, monkeypatch):

@@ -20,6 +20,7 @@ from ibt_core.runs.plan import network_config, preparation
 from ibt_core.runs.settings import Settings
 from ibt_core.synthetic import make_shape
 from ibt_core.training.augmentation import augment
+from ibt_core.training.bank import checkpoint_bank
 from ibt_core.training.batches import Batch, Batches
 from ibt_core.training.examples import read_examples
 from ibt_core.training.losses import parts_loss
@@ -141,6 +142,21 @@ def test_muon_steps_as_torchs_does(shape):
         for optimiser in optimisers:
             optimiser.step()
     assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
+
+
+@pytest.mark.parametrize("scans", [1, 4, 40])
+def test_a_bank_of_one_kind_knows_more_of_that_kind_and_no_other(scans):
+    random = np.random.default_rng(0)
+    common, kind, other = random.normal(size=(3, 1024)) * [[3], [1], [1]]
+
+    def shapes(count, centre, spread=0.4):
+        return common + centre + spread * random.normal(size=(count, 1024))
+
+    bank = checkpoint_bank(
+        shapes(scans, kind), shapes(min(scans - 1, 1), kind), shapes(3, 0, 1), categories=1
+    )
+    assert (bank.similarity(shapes(50, kind, 0.5)) >= bank.threshold).all()
+    assert (bank.similarity(shapes(50, other)) < bank.threshold).all()
 
 
 def test_the_schedules():

@@ -44,7 +44,8 @@ class BasicsForm(QWidget):
         self.name = QLineEdit()
         self.name.setAccessibleName("Name of the run")
         self.name.setToolTip("A name, or the path of a new folder")
-        self.spare_core = QCheckBox("Leave a core free, so that I can keep working", checked=True)
+        self.spare_core = QCheckBox("Leave a core free, so that I can keep working")
+        self.spare_core.setChecked(True)
         self._hint = label(_RECIPE_HINTS["fine-tune"], "muted", wrap=True)
         self._hint.setFixedHeight(2 * self._hint.fontMetrics().lineSpacing() + 6)
 

@@ -62,6 +62,6 @@ class CloseGuard:
             QTimer.singleShot(0, self._studio.window, lambda: banner.errors or self._studio.window.close())
 
     def _box(self, title: str, text: str) -> QMessageBox:
-        return QMessageBox(
-            self._studio.window, textFormat=Qt.TextFormat.PlainText, windowTitle=title, text=text
-        )
+        box = QMessageBox(self._studio.window, textFormat=Qt.TextFormat.PlainText, text=text)
+        box.setWindowTitle(title)
+        return box

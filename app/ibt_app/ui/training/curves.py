@@ -36,6 +36,11 @@ def ticks(low: float, high: float, most: int) -> np.ndarray:
     return np.arange(first, max(math.ceil(high / step), first + 1) + 1) * step
 
 
+def _worth_room(values: np.ndarray) -> np.ndarray:
+    """A long curve leaves out the first value, an untrained network's, if that would flatten all the rest."""
+    return values[1:] if len(values) > 6 and np.ptp(values) > 4 * np.ptp(values[1:]) else values
+
+
 class CurveChart(QWidget):
     """The last curve is the chosen run's: it lies on top, and its latest value is written out."""
 
@@ -54,8 +59,7 @@ class CurveChart(QWidget):
     def set_curves(self, title: str, curves: Sequence[Curve]) -> None:
         self.title, self.curves = title, [curve for curve in curves if len(curve.values)]
         if self.curves:
-            # A run's first value is that of an untrained network, and would flatten all that follows.
-            values = np.concatenate([c.values[1:] if len(c.values) > 3 else c.values for c in self.curves])
+            values = np.concatenate([_worth_room(curve.values) for curve in self.curves])
             self._across = ticks(0, max(curve.epochs[-1] for curve in self.curves), 5)
             self._upward = ticks(float(values.min()), float(values.max()), 4)
         self.update()

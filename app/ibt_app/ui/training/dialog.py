@@ -162,7 +162,7 @@ class TrainDialog(QDialog):
         if name := self.basics.name.text().strip():
             return data_folder("runs").resolve() / os.path.expanduser(name)  # noqa: PTH111
         words = [
-            self._data().stem,
+            Path(self.outline.name).name if self.outline else "",
             *(f"no-{name.replace('_', '-')}" for name in SWITCHES if self._edits.get(name) is False),
         ]
         return free_run_path("-".join(filter(None, words)) or "run", self._taken)

@@ -33,7 +33,7 @@ class NumberBox(QDoubleSpinBox):
         except ValueError:
             return self.minimum()
 
-    def validate(self, text: str, position: int) -> object:
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
         try:
             fits = self.minimum() <= float(text.replace(",", ".")) <= self.maximum()
         except ValueError:

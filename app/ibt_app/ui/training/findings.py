@@ -66,12 +66,13 @@ class Findings(QFrame):
         self._scroll.setStyleSheet(
             "QScrollArea, BalanceBars, #qt_scrollarea_viewport { background: transparent }"
         )
-        self._trouble = label(role="warning")
+        self._trouble, self.advice = label(role="warning"), label(role="warning", wrap=True)
         self.problems = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.problems.setAccessibleName("Problems")
         self.problems.setFixedHeight(58)
         layout = column(self, self.headline, self.details, self.progress, self._heading)
         layout.addWidget(self._scroll, 1)
+        layout.addWidget(self.advice)
         layout.addWidget(self._trouble)
         layout.addWidget(self.problems)
 
@@ -82,7 +83,7 @@ class Findings(QFrame):
         self.progress.setValue(0)
         self.progress.setVisible(busy)
         self.balance.set_rows(())
-        for widget in (self._heading, self._trouble, self.problems):
+        for widget in (self._heading, self.advice, self._trouble, self.problems):
             widget.hide()
 
     def show_outline(self, found: Outline, folder: str) -> None:
@@ -108,6 +109,12 @@ class Findings(QFrame):
             self._heading.setText(heading + ", in a sample" * (found.sampled and bool(found.balance[0][2])))
             self._heading.show()
             self.balance.set_rows(found.balance)
+        if count := found.partly_reviewed:
+            self.advice.setText(
+                f"Not marked done: {count:,} of these scans. There, only points set by hand count, "
+                "and not the regions that clicks spread to."
+            )
+            self.advice.show()
         if count := len(found.problems):
             self._trouble.setText(f"{count:,} file{'s' * (count > 1)} cannot be used")
             listed = found.problems[:_MOST_PROBLEMS_LISTED]

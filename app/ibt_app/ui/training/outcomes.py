@@ -1,6 +1,7 @@
 """What follows a job: the message when it ends, using its model, pre-labelling, and resuming it."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox
@@ -22,7 +23,9 @@ class Outcomes:
     def __init__(self, studio: Studio, queue: JobQueue) -> None:
         self._studio, self._queue, self._banner = studio, queue, studio.banner
         self._prelabelling: Call | None = None
+        self._to_review: dict[Path, str] = {}
         queue.ended.connect(self._announce)
+        studio.opener.opened.connect(self._opened)
 
     def use_model(self, job: Job) -> bool:
         self._banner.dismiss("training")
@@ -82,7 +85,7 @@ class Outcomes:
 
     def _prelabelled(self, job: Job, outcome: Prelabelled) -> None:
         studio, count = self._studio, len(outcome.written)
-        document, dataset = studio.session.document, studio.session.dataset
+        document = studio.session.document
         if document is not None and studio.edited_labels() is None and not studio.opener.busy:
             scan = document.source.scan
             if (scan.path, scan.shape) in {(each.path, each.shape) for each in outcome.written}:
@@ -93,18 +96,19 @@ class Outcomes:
         if not count:
             text = f"No scan in {job.data.name} is left to pre-label."
         if outcome.unfamiliar:
-            text += f" Unlike the training scans: {outcome.unfamiliar:,}."
+            text += f" Check the {outcome.unfamiliar:,} that the model finds unfamiliar."
         if outcome.problems:
             text += f" Failed: {len(outcome.problems):,}. {outcome.problems[0]}"
+        offer = {"Review": partial(self._review, job.data, outcome.written[0].name)} if count else None
+        self._banner.post("training", text, "warning" if outcome.problems else "info", offer)
 
-        def review() -> None:
-            studio.actions["mode_label"].trigger()
-            if dataset is not None and dataset is studio.session.dataset and dataset.path == job.data:
-                first = outcome.written[0]
-                studio.opener.open_scan(next((s for s in dataset.scans if s.name == first.name), first))
-            else:
-                studio.opener.open_path(job.data)
+    def _review(self, folder: Path, scan: str) -> None:
+        """The folder is opened again, so that its list holds every scan that was pre-labelled."""
+        self._to_review = {folder: scan}
+        self._studio.actions["mode_label"].trigger()
+        self._studio.opener.open_path(folder)
 
-        self._banner.post(
-            "training", text, "warning" if outcome.problems else "info", {"Review": review} if count else None
-        )
+    def _opened(self, path: Path) -> None:
+        name, dataset = self._to_review.pop(path, None), self._studio.session.dataset
+        if name and dataset and (scan := next((each for each in dataset.scans if each.name == name), None)):
+            self._studio.opener.open_scan(scan)

@@ -57,9 +57,8 @@ class PreviewPair(QWidget):
                 area = QRectF(side * half + 4, 24, half - 8, self.height() - 46)
                 size = (area.size() * self.devicePixelRatioF()).toSize()
                 pixels = self._picture(preview, labels, max(size.width(), 8), max(size.height(), 8))
-                painter.drawImage(
-                    area, QImage(pixels.data, *pixels.shape[1::-1], QImage.Format.Format_RGBA8888)
-                )
+                height, width, _ = pixels.shape
+                painter.drawImage(area, QImage(pixels.data, width, height, QImage.Format.Format_RGBA8888))
                 below = QRectF(area.x(), area.bottom(), area.width(), 20)
                 painter.drawText(below, _Align.AlignCenter, self._fitted(caption, area.width()))
 

@@ -90,7 +90,7 @@ class JobQueue:
         job = self.current = self.waiting.pop(0)
         job.state = "starting"
         self.worker = self._studio.new_worker("training", niceness=10, environment=_ENVIRONMENT)
-        call = self._call = self.worker.call(training.train, job.data, job.path, job.choices, bool(job.saved))
+        call = self._call = self.worker.call(training.train, job.data, job.path, job.choices)
         call.progressed.connect(partial(self._progressed, job))
         call.reported.connect(partial(self._heard, job))
         call.succeeded.connect(partial(self._returned, job))

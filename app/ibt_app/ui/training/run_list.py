@@ -17,7 +17,8 @@ class RunList(QTreeWidget):
     choice_changed = Signal()
 
     def __init__(self) -> None:
-        super().__init__(rootIsDecorated=False, uniformRowHeights=True)
+        super().__init__()
+        self.setRootIsDecorated(False)
         self.setAccessibleName("Runs")
         self.setHeaderLabels(["Run", "State", "Score"])
         self.setIconSize(QSize(10, 10))
