@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -58,7 +59,7 @@ class Dataset:
     """Which of the paper's three data sets this is, if any."""
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def splits(self) -> dict[str, int]:
         """The number of scans in each split that has any."""
         counts = Counter(scan.split for scan in self.scans)

@@ -23,7 +23,7 @@ from ibt_core.evaluation.kept import stamp_of
 from ibt_core.evaluation.scores import ScanScore, Scoring, bundled_model_for
 from ibt_core.models import model_path
 
-_SCORES_AT_A_TIME = 150
+_SCORES_AT_A_TIME = 60
 
 
 class Evaluator:
