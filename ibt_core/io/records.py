@@ -11,6 +11,7 @@ import numpy as np
 from ibt_core.io.checks import FormatError, check_room
 from ibt_core.io.columns import Columns, exactly_as
 from ibt_core.io.digits import format_rows
+from ibt_core.io.plain_rows import LONG_BYTES, parse_plain_rows
 from ibt_core.progress import Progress
 
 _BLOCK_BYTES = 1 << 20
@@ -69,6 +70,7 @@ def read_text(
     # Small integers are parsed as floats, since writers put "1.0" in them, and values that do not fit.
     small = [name for name in names if row[name].base.kind != "f" and row[name].base.itemsize < 8]
     parsed = np.dtype([(name, "f8" if name in small else row[name].base, row[name].shape) for name in names])
+    long = count * width * 7 > LONG_BYTES and all(parsed[name].base.kind == "f" for name in names)
     columns = {name: np.empty((count, *row[name].shape), row[name].base) for name in names}
     for rows in blocks(count, progress, "Reading"):
         lines = take_lines(stream, rows.stop - rows.start)
@@ -79,7 +81,11 @@ def read_text(
         ):
             check_room(count, len(lines) + _lines_left(stream), what)  # Sooner than by parsing them all.
         try:
-            records = load_lines(lines, parsed, usecols=range(width), ndmin=1)
+            plain = parse_plain_rows(b"".join(lines), width) if long else None
+            if plain is None:
+                records = load_lines(lines, parsed, usecols=range(width), ndmin=1)
+            else:
+                records = plain.view([(name, "f8", row[name].shape) for name in names])[:, 0].astype(parsed)
         except ValueError as error:
             raise FormatError(_bad_row(lines, width, rows.start, what)) from error
         for name in names:

@@ -5,23 +5,27 @@ import io
 import json
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
-from ibt_core.fields import is_unnamed, is_whole
+from ibt_core.fields import is_unnamed
 from ibt_core.io.checks import FormatError, check_count, check_room
 from ibt_core.io.columns import Columns, exactly_as
 from ibt_core.io.digits import FORMULA
-from ibt_core.io.records import load_lines
-from ibt_core.io.table_layout import COMMENT, Layout, find_layout, is_count, is_missing
+from ibt_core.io.plain_rows import LONG_BYTES, parse_plain_rows
+from ibt_core.io.records import bytes_left, load_lines
+from ibt_core.io.table_layout import COMMENT, Dialect, Layout, find_layout, is_count, is_missing
 from ibt_core.progress import Progress
 
 _BLOCK_CHARACTERS = 1 << 20
-_LONG_FILE_BYTES = 1 << 25
+_THREADS = min(os.cpu_count() or 1, 4)
 _HEAD_LINES = 60
 _LONGEST_CELL = 1000
 _SUMMARY = re.compile(r"(grand |sub)?total|sum|mean|average|count|min|max", re.IGNORECASE)
@@ -35,6 +39,35 @@ class Table:
     columns: Columns = field(default_factory=dict)
 
 
+class _Column:
+    """Gathers a column block by block. Numbers grow in place, so that they are never in memory twice."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind, self._numbers = kind, bytearray()
+        self._blocks: list[np.ndarray] = []
+
+    def extend(self, values: np.ndarray) -> None:
+        if _TYPES[self._kind] == "f8":
+            self._numbers += np.ascontiguousarray(values).data
+        else:
+            self._blocks.append(values.copy())
+
+    def finished(self, dialect: Dialect) -> np.ndarray:
+        values = np.concatenate(self._blocks) if self._blocks else np.frombuffer(self._numbers)
+        if self._kind == "whole":
+            narrow = exactly_as(values, ["int32", "int64"])
+            return values if narrow is None else narrow
+        if self._kind != "text" or not values.any():
+            return values
+        # A column that was empty in the first rows may hold numbers further down.
+        first = str(values[np.argmax(values != "")])
+        if dialect.number(first) is None and not is_missing(first):
+            return values
+        distinct, inverse = np.unique(values, return_inverse=True)
+        numbers = [np.nan if is_missing(cell) else dialect.number(cell) for cell in distinct.tolist()]
+        return values if None in numbers else np.array(numbers)[inverse]
+
+
 def read_table(
     path: Path, progress: Progress, least: int = 3, on_block: Callable[[Columns], None] | None = None
 ) -> Table:
@@ -43,32 +76,27 @@ def read_table(
     with path.open("rb") as raw:
         encoding = json.detect_encoding(raw.peek(4)[:4])
         stream = io.TextIOWrapper(raw, encoding, errors="backslashreplace")
-        table, line_number, count = None, 1, 0
-        pieces: list[list[np.ndarray]] = []
-        for block in _blocks(stream):
-            if table is None:
-                table = Table(_layout(block, least), "\r\n" if stream.newlines == "\r\n" else "\n")
-                block = block.split("\n", table.layout.start)[-1]
-                line_number += table.layout.start
-                if size > _LONG_FILE_BYTES and encoding.startswith("utf-8"):
-                    _check_last_line(path, table.layout, least)
-                pieces = [[] for _ in table.layout.names]
-            columns = _clean_rows(block, table.layout) or _careful_rows(
-                block, line_number, table.layout, least
-            )
-            for piece, values in zip(pieces, columns, strict=True):
-                piece.append(values)
+        blocks = _blocks(stream)
+        first = next(blocks, "")
+        layout = _layout(first, least)
+        table = Table(layout, "\r\n" if stream.newlines == "\r\n" else "\n")
+        blocks = chain([first.split("\n", layout.start)[-1]], blocks)
+        if size > LONG_BYTES and encoding.startswith("utf-8"):
+            _check_last_line(path, layout, least)
+        numeric = size > LONG_BYTES and not {"text", "long"} & set(layout.kinds)
+        gathered, line_number, count = [_Column(kind) for kind in layout.kinds], 1 + layout.start, 0
+        for block, plain in _with_plain_rows(blocks, layout) if numeric else zip(blocks, repeat(None)):
+            columns = plain or _clean_rows(block, layout) or _careful_rows(block, line_number, layout, least)
+            for column, values in zip(gathered, columns, strict=True):
+                column.extend(values)
             if on_block:
-                on_block(dict(zip(table.layout.names, columns, strict=True)))
-            line_number += block.count("\n")
+                on_block(dict(zip(layout.names, columns, strict=True)))
+            line_number += len(columns[0]) if plain else block.count("\n")
             check_count(count := count + len(columns[0]))
             progress(min(raw.tell() / size, 1), "Reading")
-    if table is None:
-        raise FormatError("holds no points")
-    check_room(table.layout.promised or 0, count, "rows")
-    for name, kind, piece in zip(table.layout.names, table.layout.kinds, pieces, strict=True):
-        values = _finished(np.concatenate(piece), kind, table.layout)
-        piece.clear()
+    check_room(layout.promised or 0, count, "rows")
+    for name in layout.names:
+        values = gathered.pop(0).finished(layout.dialect)
         if not (is_unnamed(name) and values.dtype.kind == "U" and not values.any()):
             table.columns[name] = values
     return table
@@ -77,10 +105,10 @@ def read_table(
 def _check_last_line(path: Path, layout: Layout, least: int) -> None:
     """Tell that a long file is cut off at once, and not after reading all of it."""
     with path.open("rb") as stream:
-        stream.seek(-_LONGEST_CELL, os.SEEK_END)
+        stream.seek(max(bytes_left(stream) - _LONGEST_CELL, 0))
         *before, last = stream.read().decode(errors="replace").splitlines()
     try:
-        if before and '"' not in last:
+        if before and '"' not in last and last.strip():
             _careful_rows(last, 0, copy.deepcopy(layout), least)
     except FormatError as error:
         raise FormatError(str(error).replace("line 0", "its last line", 1)) from error
@@ -110,6 +138,21 @@ def _layout(block: str, least: int) -> Layout:
     return find_layout(lines[: max(first + _HEAD_LINES, 2000)], least)
 
 
+def _with_plain_rows(blocks: Iterator[str], layout: Layout) -> Iterator[tuple[str, list[np.ndarray] | None]]:
+    """Each block with its columns, if it is all plain numbers. Threads work a few blocks ahead."""
+
+    def parse(block: str) -> tuple[str, list[np.ndarray] | None]:
+        dialect = layout.dialect
+        rows = parse_plain_rows(block.encode(), len(layout.kinds), dialect.separator, dialect.decimal)
+        return block, None if rows is None else list(rows.T.copy())
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead = deque(pool.submit(parse, block) for block in islice(blocks, _THREADS))
+        while ahead:
+            ahead.extend(pool.submit(parse, block) for block in islice(blocks, 1))
+            yield ahead.popleft().result()
+
+
 def _clean_rows(block: str, layout: Layout) -> list[np.ndarray] | None:
     dialect = layout.dialect
     if dialect.decimal == ",":
@@ -125,7 +168,7 @@ def _clean_rows(block: str, layout: Layout) -> list[np.ndarray] | None:
     except ValueError:
         return None
     columns = [records[name] for name in row.names or ()]
-    return [_texts([cell.strip() for cell in v]) if v.dtype.hasobject else v.copy() for v in columns]
+    return [_texts([cell.strip() for cell in v]) if v.dtype.hasobject else v for v in columns]
 
 
 def _careful_rows(block: str, first_number: int, layout: Layout, least: int) -> list[np.ndarray]:
@@ -212,18 +255,3 @@ def _texts(cells: list[str]) -> np.ndarray:
         raise FormatError(f"has a cell of more than {_LONGEST_CELL:,} characters")
     # The apostrophe that keeps a spreadsheet from running a cell is no part of its text.
     return np.array([c[1:] if c[:1] == "'" and FORMULA.match(c, 1) else c for c in cells], str)
-
-
-def _finished(values: np.ndarray, kind: str, layout: Layout) -> np.ndarray:
-    if kind == "text":
-        # A column that was empty in the first rows may hold numbers further down.
-        first = values[np.argmax(values != "")]
-        if not values.any() or (layout.dialect.number(str(first)) is None and not is_missing(str(first))):
-            return values
-        distinct, inverse = np.unique(values, return_inverse=True)
-        numbers = [np.nan if is_missing(cell) else layout.dialect.number(cell) for cell in distinct.tolist()]
-        return values if None in numbers else np.array(numbers)[inverse]
-    if kind == "whole" and is_whole(values[:64]):
-        narrow = exactly_as(values, ["int32", "int64"])
-        return values if narrow is None else narrow
-    return values

@@ -17,7 +17,7 @@ MAKE = """
 import sys, numpy as np
 from ibt_core import Cloud, write_cloud
 count, rng = int(sys.argv[2]), np.random.default_rng(0)
-cloud = Cloud(np.round(rng.random((count, 3)) * 100, 4))
+cloud = Cloud(np.round(rng.uniform(-100, 100, (count, 3)), 6))
 if sys.argv[1].endswith(".ply"):
     cloud.xyz, cloud.source.xyz_type = cloud.xyz.astype(np.float32), "float32"
     cloud.fields = {name: rng.integers(0, 256, count, np.uint8) for name in ("red", "green", "blue")}

@@ -10,7 +10,7 @@ import pypcd4
 import pytest
 import trimesh
 
-from ibt_core.io import read_cloud, write_cloud
+from ibt_core.io import read_cloud, records, write_cloud
 
 XYZ = np.random.default_rng(0).random((40, 3)).astype(np.float32)
 LABELS = np.arange(40) % 3
@@ -35,6 +35,14 @@ def test_ply_with_lists_on_vertices_and_further_elements(encoding, tmp_path):
     for element in old.elements:
         for name in element.data.dtype.names:
             assert all(map(np.array_equal, element[name], new[element.name][name]))
+
+
+def test_long_ascii_ply_goes_through_the_fast_parser(tmp_path, monkeypatch):
+    trimesh.creation.icosphere(1).export(tmp_path / "a.ply", encoding="ascii")
+    slow = read_cloud(tmp_path / "a.ply")
+    monkeypatch.setattr(records, "LONG_BYTES", 0)
+    fast = read_cloud(tmp_path / "a.ply")
+    assert np.array_equal(fast.xyz, slow.xyz) and np.array_equal(fast.faces, slow.faces)
 
 
 def test_ply_saved_on_windows(tmp_path):

@@ -1,14 +1,17 @@
 """Tables as people and their tools save them."""
 
+import re
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from ibt_core.errors import FileError
 from ibt_core.io import read_cloud, table, write_cloud
 from ibt_core.io.digits import format_rows
+from ibt_core.io.plain_rows import parse_plain_rows
 
 XYZ = [[1.5, -2.25, 3.125], [4.5, 5.75, -6.5], [1007.5, 8.25, 9.75]]
 LABELS = [1, 0, -1]
@@ -133,10 +136,48 @@ def test_rows_that_only_look_like_a_header_or_point_numbers_are_points(read):
 
 
 def test_a_long_table_is_known_to_be_cut_off_by_its_last_line(read, monkeypatch):
-    monkeypatch.setattr(table, "_LONG_FILE_BYTES", 2000)
+    monkeypatch.setattr(table, "LONG_BYTES", 2000)
     assert len(read(SPACES * 100 + "# end").xyz) == 300
     with pytest.raises(FileError, match="its last line has 2 values"):
         read(SPACES * 100 + "1 2")
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_the_parser_of_long_files_gives_the_same(name, read, monkeypatch):
+    monkeypatch.setattr(table, "LONG_BYTES", 0)
+    cloud = read(VARIANTS[name])
+    assert (cloud.xyz.tolist(), cloud.labels.tolist()) == (XYZ, LABELS)
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(
+        st.text("0123456789.e-+ \n", min_size=1, max_size=6) | st.floats(-1e300, 1e300).map(repr),
+        min_size=2,
+        max_size=2,
+    )
+)
+def test_the_parser_of_long_files_takes_only_what_python_does(cells):
+    text = " ".join(cells)
+    parsed = parse_plain_rows(text.encode(), 2)
+    try:
+        expected = [[float(word) for word in line.split()] for line in text.splitlines()]
+    except ValueError:
+        expected = None
+    if parsed is None:
+        assert expected is None or any(len(row) != 2 for row in expected) or re.search(r"(^|\s)\+", text)
+    else:
+        assert parsed.tolist() == expected
+
+
+@given(
+    arrays.arrays("i8", (6, 3), elements=st.integers(-(10**17), 10**17) | st.integers(-9, 9)),
+    st.integers(0, 9),
+)
+def test_fixed_decimals_are_parsed_to_the_last_bit(steps, decimals):
+    cells = [[f"{step / 1000:.{decimals}f}" for step in row] for row in steps]
+    parsed = parse_plain_rows("\n".join(map(", ".join, cells)).encode(), 3, ",")
+    assert parsed.tobytes() == np.array([list(map(float, row)) for row in cells]).tobytes()
 
 
 def test_long_whole_numbers_keep_every_digit(read):
