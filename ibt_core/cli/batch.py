@@ -80,7 +80,7 @@ def run_jobs(
 
             outcomes.append(outcome := _attempt(job, work, progress))
             if outcome.outputs and not json:
-                out.print(f"{outcome.input} -> {outcome.outputs[0]}  {outcome.remark}".rstrip())
+                out.print(f"{outcome.input} -> {', '.join(outcome.outputs)}  {outcome.remark}".rstrip())
             for note in outcome.notes:
                 warn(f"  {note}")
     outcomes = ranks.gather(outcomes)

@@ -1,6 +1,9 @@
 """`ibt convert`: write scans in another format."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from ibt_core.cli.batch import Outcome, run_jobs, write_job
 from ibt_core.cli.reading import AS_FOUND, Reading
@@ -16,7 +19,7 @@ def convert(
     /,
     *,
     format: str | None = None,
-    colours: bool = False,
+    colours: Annotated[bool, Parameter(alias="--colors")] = False,
     field: str | None = None,
     overwrite: bool = False,
     reading: Reading = AS_FOUND,

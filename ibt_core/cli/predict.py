@@ -40,7 +40,7 @@ def predict(
     votes: int | None = None,
     format: str | None = None,
     confidence: bool = False,
-    colours: bool = False,
+    colours: Annotated[bool, Parameter(alias="--colors")] = False,
     field: str | None = None,
     overwrite: bool = False,
     json: bool = False,
