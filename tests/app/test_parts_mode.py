@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from ibt_app.state.colouring import scale_colours
 from ibt_app.ui.dialogs.export import ExportDialog
 from ibt_app.ui.dialogs.read_as import ReadAsDialog
+from ibt_app.ui.theme import theme
 from ibt_core import read_cloud
 from ibt_core.parts import colour_to_rgb, label_colours
 from ibt_core.synthetic import make_shape
@@ -178,7 +179,11 @@ def test_the_camera_follows_the_mouse_and_a_big_scan_stays_within_its_budget(app
     app.settle()
     assert app.viewport.picture.layer.drawn.share > min(10 * far.share, 0.99)
 
+    app.do("parallel")
+    app.settle()
     point = app.front_point(app.drawn()[0][::50])
+    spot = app.where(point)
+    assert (app.pixels()[spot.y(), spot.x()] != colour_to_rgb(theme().canvas)).any()
     before = app.where(point)
     app.drag([centre, centre + QPoint(30, 0), centre + QPoint(60, 20)], Qt.MouseButton.RightButton)
     assert (app.where(point) - before - QPoint(60, 20)).manhattanLength() < 10

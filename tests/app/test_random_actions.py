@@ -1,4 +1,4 @@
-"""Seeded random use of the whole window. IBT_RANDOM_ACTIONS and IBT_RANDOM_SEED make a longer or another run."""
+"""Seeded random use of the whole window. Set IBT_RANDOM_ACTIONS or IBT_RANDOM_SEED for another run."""
 
 import os
 import random
@@ -127,10 +127,9 @@ class Monkey:
         self.app.wait(lambda: not self.app.studio.opener.busy and not self.app.studio.predictor.busy)
 
     def step(self):
-        weights = {
-            self.action: 30, self.mode: 7, self.open: 4, self.gesture: 16, self.half_gesture: 3, self.button: 12,
-            self.choice: 5, self.row: 5, self.text: 4, self.wait: 8, self.job: 0.6, self.close: 0.25,
-        }  # fmt: skip
+        weights = {self.action: 30, self.gesture: 16, self.button: 12, self.wait: 8, self.mode: 7}
+        weights |= {self.choice: 5, self.row: 5, self.open: 4, self.text: 4, self.half_gesture: 3}
+        weights |= {self.job: 0.6, self.close: 0.25}
         (act,) = self.random.choices(list(weights), list(weights.values()))
         self.done[act.__name__] += 1
         act()

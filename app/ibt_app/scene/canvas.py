@@ -60,8 +60,10 @@ class Canvas(QVTKRenderWindowInteractor):
         self._camera.SetFocalPoint(*camera.focus)
         self._camera.SetViewUp(*camera.axes()[1])
         self._camera.SetClippingRange(*camera.depth_range())
+        self._camera.SetParallelProjection(camera.parallel)
+        self._camera.SetParallelScale(camera.units_per_pixel(2))
         for layer in (self.coarse, self.detail):
-            layer.fade_around(camera.distance)
+            layer.fade_around(2.0 if camera.parallel else camera.distance)  # Parallel, every depth reads 1.
 
     def redraw(self) -> None:
         self._stale = True

@@ -12,7 +12,7 @@ from ibt_app.state import detail
 from ibt_app.state.camera import Camera
 from ibt_app.state.colouring import paint_plain
 from ibt_app.state.detail import NOTHING, Drawn, PointBudget
-from ibt_app.state.display import DisplayPoints
+from ibt_app.state.display import DisplayPoints, spread_sample
 from ibt_app.state.views import Paint
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Picture(QObject):
         self._budget = PointBudget()
         self._display: DisplayPoints | None = None
         self._paints: Sequence[Paint] = ()
-        self._moving = self._moved = False
+        self._moving = self._moved = self._skips_hidden = False
         self._as_surface = False
         self._asked_budget = self._refined_budget = 0
         self._job: Future[tuple[Drawn, Drawn]] | None = None
@@ -76,7 +76,7 @@ class Picture(QObject):
     def set_scan(self, display: DisplayPoints | None) -> None:
         self._display, self._paints = display, ()
         self._abandon_job()
-        self._moving, self._moved, self._refined_budget = False, True, 0
+        self._moving, self._moved, self._skips_hidden, self._refined_budget = False, True, False, 0
         coarse = fine = NOTHING
         faces = 0 if display is None or display.faces is None else len(display.faces)
         self._as_surface = 0 < faces <= max(3 * self._budget.resting, 400_000)
@@ -110,7 +110,8 @@ class Picture(QObject):
             shown.paint(self._paints)
         if self._display is not None:
             count = max(len(self._display.points) * shown.drawn.share, 1)
-            gap = np.sqrt(self._display.area / count) / self._camera.units_per_pixel(self.view_size[1])
+            gap = shown.drawn.gap or np.sqrt(self._display.area / count)
+            gap /= self._camera.units_per_pixel(self.view_size[1])
             cover = 1.8 if count > detail.DENSE else 1.25
             self.point_size = max(float(np.clip(cover * gap, 2, 15)) * self.point_scale, 1)
         for layer in (self.canvas.coarse, self.canvas.detail):
@@ -144,7 +145,11 @@ class Picture(QObject):
             done = True
         else:
             done = len(display.points) <= min(self._refined_budget, resting)
-        if display is None or done or not self._moved:
+        hides = False
+        if display is not None and not done and self._paints:
+            hides = not detail.shown_by(self._paints, spread_sample(len(display.points), 5000)).all()
+        # Layers that leave out hidden points must follow every change of what is hidden.
+        if display is None or done or not (self._moved or hides or self._skips_hidden):
             self._moving = False
             if len(self.canvas.detail.drawn.indices):
                 self.present()
@@ -156,9 +161,11 @@ class Picture(QObject):
             if generation != self._generation:
                 raise CancelledError
 
-        self._asked_budget, self._moved = resting, False
+        self._asked_budget, self._moved, self._skips_hidden = resting, False, hides
         matrix, moving = self._camera.matrix(self.view_size), self._budget.moving // self._views
-        self._job = self._thread.submit(detail.refine, display, matrix, moving, resting, still_wanted)
+        self._job = self._thread.submit(
+            detail.refine, display, matrix, self._paints if hides else (), (moving, resting), still_wanted
+        )
         self._job.add_done_callback(self._refined.emit)
 
     def _take_refined(self, job: Future[tuple[Drawn, Drawn]]) -> None:

@@ -13,7 +13,7 @@ from ibt_app.scene.navigation import Navigation
 from ibt_app.scene.picture import Picture
 from ibt_app.scene.tool import Tool
 from ibt_app.state.camera import STANDARD_VIEWS, Camera, upright_pose
-from ibt_app.state.detail import overview
+from ibt_app.state.detail import overview, shown_by
 from ibt_app.state.display import DisplayPoints
 from ibt_app.state.picking import pick_drawn
 from ibt_app.state.views import Marks, View
@@ -39,6 +39,8 @@ class Viewport(QWidget):
     hovered = Signal(object)
     """The index of the point under the cursor, or None."""
     camera_changed = Signal()
+    titles_changed = Signal(bool)
+    """Whether any view has a title along its top."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -108,6 +110,7 @@ class Viewport(QWidget):
             self.camera.distance *= min(old_width, self.height()) / min(self.view_size)
         elif split_changed:
             self._fit()
+        self.titles_changed.emit(any(view.title for view in views))
         self.recolour()
 
     def recolour(self) -> None:
@@ -128,6 +131,11 @@ class Viewport(QWidget):
         self._navigation.end_drag()
         self.update_overlay()
         return self.tool is not None and self.tool.cancel()
+
+    def set_parallel(self, parallel: bool) -> None:
+        self.cancel_gesture()
+        self.camera.parallel = parallel
+        self.camera_moved(self.steered)
 
     def scale_points(self, factor: float) -> None:
         if self.picture is not None:
@@ -179,7 +187,7 @@ class Viewport(QWidget):
         """Fill the view with the points that are not hidden."""
         if self.display is not None and self.views:
             sample = overview(self.display, 200_000)
-            shown = self.views[0].paint(sample.indices)[:, 3] > 0
+            shown = shown_by([view.paint for view in self.views], sample.indices)
             self.frame(sample.points[shown] if 1 < shown.sum() < len(shown) else None)
 
     def fly_to(self, point: np.ndarray, radius: float | None = None) -> None:
@@ -193,7 +201,8 @@ class Viewport(QWidget):
         """Toward the spot (dx, dy) pixels from the view's centre."""
         self._flight.stop()
         width, height = self.view_size
-        if self.display is not None and (index := self.pick(dx + width / 2, dy + height / 2)) is not None:
+        index = None if self.camera.parallel else self.pick(dx + width / 2, dy + height / 2)
+        if self.display is not None and index is not None:
             self.camera.focus_at_depth_of(self.display.points[index])
         self.camera.zoom(factor, dx, dy, height)
         self.camera_moved()

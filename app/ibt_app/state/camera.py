@@ -33,6 +33,8 @@ class Camera:
     elevation: float = 24.0
     reach: float = 1.0
     """No point of the scene is farther than this from the origin."""
+    parallel: bool = False
+    """Without perspective. The view then shows as much at every depth as it otherwise does at the focus."""
 
     def axes(self) -> np.ndarray:
         """(3, 3) rows: the screen's right, the screen's up, and the direction toward the viewer."""
@@ -44,7 +46,9 @@ class Camera:
         return np.stack([right, np.cross(toward, right), toward])
 
     def position(self) -> np.ndarray:
-        return self.focus + self.distance * self.axes()[2]
+        # A parallel view looks the same from any distance, so it stays outside the scene and clips nothing.
+        away = self.distance + self.parallel * (2 * self.reach + np.linalg.norm(self.focus))
+        return self.focus + away * self.axes()[2]
 
     def depth_range(self) -> tuple[float, float]:
         to_origin = float(self.position() @ self.axes()[2])
@@ -57,6 +61,11 @@ class Camera:
         view = np.eye(4)
         view[:3] = np.column_stack([axes, -axes @ self.position()])
         near, far = self.depth_range()
+        if self.parallel:
+            half = self.distance * _TAN_HALF_VIEW
+            lens = np.diag([size[1] / size[0] / half, 1 / half, 2 / (near - far), 1])
+            lens[2, 3] = (near + far) / (near - far)
+            return lens @ view
         lens = np.zeros((4, 4))
         lens[0, 0] = size[1] / size[0] / _TAN_HALF_VIEW
         lens[1, 1] = 1 / _TAN_HALF_VIEW

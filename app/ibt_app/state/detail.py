@@ -1,10 +1,12 @@
 """Which points of a big scan are drawn, within a budget that follows the measured frame time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ibt_app.state.display import DisplayPoints, sample_blocks, spread_sample
+from ibt_app.state.views import Paint
 from ibt_core.geometry.projection import project
 from ibt_core.progress import Progress
 
@@ -23,6 +25,8 @@ class Drawn:
     """Of the scan's points, in the region in view."""
     shade: np.ndarray | None = None
     """(n, 4) uint16 factors for RGBA, in 256ths."""
+    gap: float | None = None
+    """The usual distance between the points, where it has been measured."""
     faces: np.ndarray | None = None
 
     @property
@@ -68,40 +72,58 @@ def surface(display: DisplayPoints) -> Drawn:
     return Drawn(np.arange(len(display.points)), np.nan_to_num(display.points), faces=faces)
 
 
+def shown_by(paints: Sequence[Paint], indices: np.ndarray) -> np.ndarray:
+    """(n,) bool: which of these points some view shows."""
+    return np.logical_or.reduce([paint(indices)[:, 3] > 0 for paint in paints])
+
+
 def refine(
-    display: DisplayPoints, matrix: np.ndarray, moving: int, resting: int, progress: Progress
+    display: DisplayPoints,
+    matrix: np.ndarray,
+    paints: Sequence[Paint],
+    budgets: tuple[int, int],
+    progress: Progress,
 ) -> tuple[Drawn, Drawn]:
-    """What to draw while the camera moves and while it rests, spending the budgets on the region in view."""
-    count = len(display.points)
+    """What to draw while the camera moves and while it rests, within a budget for each.
+
+    The budgets go to the points that are in view and, if `paints` are given, not hidden by them.
+    """
+
+    def wanted(indices: np.ndarray) -> np.ndarray:
+        progress(0, "Refining")
+        x, y, _ = project(display.points.take(indices, axis=0), matrix, (2, 2))
+        mask = (np.abs(x - 1) < 1.1) & (np.abs(y - 1) < 1.1)
+        if paints:
+            mask[mask] = shown_by(paints, indices[mask])
+        return mask
+
+    (moving, resting), count = budgets, len(display.points)
     whole = overview(display, moving)
-    visible = (np.count_nonzero(_in_view(whole.points, matrix)) + 1) / (len(whole.points) + 1)
+    visible = (np.count_nonzero(wanted(whole.indices)) + 1) / (len(whole.indices) + 1)
     if count <= resting:
-        detail = overview(display, resting)
+        detail, visible = overview(display, resting), 1
     else:
         share = min(1.0, resting / (count * visible))
-        pieces = []
-        for indices in sample_blocks(count, share):
-            progress(0, "Refining")
-            pieces.append(indices[_in_view(display.points.take(indices, axis=0), matrix)])
-        indices = np.concatenate(pieces)
+        indices = np.concatenate([block[wanted(block)] for block in sample_blocks(count, share)])
         detail = Drawn(indices, display.points[indices], share)
     detail = _with_relief(detail, progress)
     if count <= moving:
         return detail, NOTHING
     if visible > 0.5:
         return _with_relief(whole, progress), detail
-    # Close up, half of the budget stays on what the user looks at and half on what a turn brings into view.
-    around = overview(display, moving // 2)
-    outside = around.indices[~_in_view(around.points, matrix)]
-    near = detail.indices[spread_sample(len(detail.indices), moving // 2)]
-    indices = np.concatenate([near, outside])
-    share = detail.share * (len(near) + 1) / (len(detail.indices) + 1)
-    return _with_relief(Drawn(indices, display.points[indices], share), progress), detail
-
-
-def _in_view(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    x, y, _ = project(points, matrix, (2, 2))
-    return (np.abs(x - 1) < 1.1) & (np.abs(y - 1) < 1.1)
+    # Close up, most of the budget stays on what the user looks at, the rest on what a turn would show.
+    around = overview(display, moving // 3).indices
+    outside = around[~wanted(around)]
+    places = spread_sample(len(detail.indices), moving - len(outside))
+    indices = np.concatenate([detail.indices[places], outside])
+    shade = None
+    if detail.shade is not None:
+        shade = np.concatenate(
+            [detail.shade[places], np.full((len(outside), 4), (220, 220, 220, 256), np.uint16)]
+        )
+    kept = (len(places) + 1) / (len(detail.indices) + 1)
+    gap = detail.gap and detail.gap / np.sqrt(kept)
+    return Drawn(indices, display.points[indices], detail.share * kept, shade, gap), detail
 
 
 def _with_relief(drawn: Drawn, progress: Progress) -> Drawn:
@@ -112,7 +134,9 @@ def _with_relief(drawn: Drawn, progress: Progress) -> Drawn:
         return drawn
     patches = drawn.points[spread_sample(len(drawn.points), min(len(drawn.points) // 4, 80_000))]
     tree = cKDTree(patches, balanced_tree=False)
-    around = patches[tree.query(patches, 10)[1]]
+    distances, neighbours = tree.query(patches, 10)
+    gap = float(np.median(distances[:, -1]) * np.sqrt(np.pi / 9 * len(patches) / len(drawn.points)))
+    around = patches[neighbours]
     around -= around.mean(axis=1, keepdims=True)
     normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][:, :, 0]
     light = (150 + np.abs(normals @ _LIGHTS.T) @ [92, 34]).clip(max=256)
@@ -121,4 +145,4 @@ def _with_relief(drawn: Drawn, progress: Progress) -> Drawn:
         progress(0, "Refining")
         rows = slice(start, start + 50_000)
         shade[rows, :3] = light[tree.query(drawn.points[rows], eps=1)[1], None]
-    return replace(drawn, shade=shade)
+    return replace(drawn, shade=shade, gap=gap)

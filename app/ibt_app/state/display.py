@@ -11,6 +11,7 @@ from ibt_core.cloud import Cloud
 _OUTLINE_POINTS = 20_000
 _BLOCK = 131_071  # A prime, so that the pattern does not line up with the rows of an organised scan.
 _CHUNK = 1 << 16
+_METRES_PER_DEGREE = 111_195
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +19,8 @@ class DisplayPoints:
     points: np.ndarray
     """(N, 3) float32: `(xyz - origin) / scale`, so that UTM coordinates keep their precision."""
     origin: np.ndarray
-    scale: float
-    """The scan's units in one unit of `points`; the object's radius is about 1."""
+    scale: np.ndarray
+    """(3,) the scan's units in one unit of `points`, along each axis. The object's radius is about 1."""
     reach: float
     """The distance of the farthest point from the origin."""
     outline: np.ndarray
@@ -42,9 +43,10 @@ def prepare_display(cloud: Cloud) -> DisplayPoints:
     if not len(sample):
         sample = np.zeros((1, 3))
     origin = np.median(sample, axis=0)
-    radii = np.linalg.norm(sample - origin, axis=1)
+    units = _axis_units(cloud, origin)
+    radii = np.linalg.norm((sample - origin) / units, axis=1)
     kept = radii <= 2 * np.quantile(radii, 0.97, method="higher")
-    scale = float(radii[kept].max()) or 1.0
+    scale = units * (radii[kept].max() or 1.0)
 
     points = np.empty(cloud.xyz.shape, np.float32)
     reach = 1.0
@@ -63,6 +65,13 @@ def prepare_display(cloud: Cloud) -> DisplayPoints:
         distances = cKDTree(outline).query(outline[:: len(outline) // 500 + 1], [rank + 1])[0]
         area = float(np.pi * np.median(distances) ** 2 / rank * len(outline))
     return DisplayPoints(points, origin, scale, reach, outline, area or 0.01, cloud.faces, cloud.rgb())
+
+
+def _axis_units(cloud: Cloud, origin: np.ndarray) -> np.ndarray:
+    """(3,) each axis's units in one unit of height. Drawn as they are, degrees would make a scan a line."""
+    if not cloud.source.in_degrees or abs(origin[1]) >= 90:
+        return np.ones(3)
+    return np.array([1 / np.cos(np.radians(origin[1])), 1, _METRES_PER_DEGREE]) / _METRES_PER_DEGREE
 
 
 def spread_sample(count: int, wanted: int) -> np.ndarray:

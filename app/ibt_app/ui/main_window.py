@@ -129,6 +129,8 @@ class MainWindow(QMainWindow):
     def _start_drawing(self) -> None:
         if not self._closed:
             self.studio.viewport.start_drawing()
+            for hidden in (self._side, self._view_bar, self.scans):
+                hidden.grab()  # Styles and lays it out now, rather than when the first scan arrives.
 
     def _lay_out_centre(self) -> None:
         studio = self.studio
@@ -144,7 +146,7 @@ class MainWindow(QMainWindow):
         camera = QToolBar(iconSize=QSize(18, 18))
         camera.setStyleSheet("QToolBar { border: none; padding: 1px 6px }")
         camera.addActions(
-            [studio.actions[name] for name in ("frame", "view_three_quarter", "export_picture")]
+            [studio.actions[name] for name in ("frame", "view_three_quarter", "parallel", "export_picture")]
         )
         row.addWidget(camera)
         centre = QWidget()

@@ -41,7 +41,9 @@ class Studio:
         self._workers: list[Worker] = []
         # Connected first, so that nobody's message about the new scan goes with the old one's.
         self.session.document_changed.connect(self.banner.dismiss_for_scan)
-        self.opener = Opener(self.session, self.new_worker("reading", patience=0.4), self.banner, self.status)
+        self.opener = Opener(
+            self.session, self.new_worker("reading", niceness=0, patience=0.4), self.banner, self.status
+        )
         self.predictor = Predictor(
             self.session, self.new_worker("inference", patience=20), self.banner, self.status
         )

@@ -22,6 +22,8 @@ class Viewing:
         actions.bind("frame", viewport.frame_shown)
         for name in STANDARD_VIEWS:
             actions.bind(f"view_{name}", partial(viewport.standard_view, name))
+        actions.bind("parallel", lambda: viewport.set_parallel(actions["parallel"].isChecked()))
+        viewport.titles_changed.connect(studio.banner.keep_clear_of_titles)
         actions.bind("larger_points", partial(viewport.scale_points, 1.2))
         actions.bind("smaller_points", partial(viewport.scale_points, 1 / 1.2))
         actions.bind("light_theme", self._switch_theme).setChecked(studio.settings.value("theme") == "light")

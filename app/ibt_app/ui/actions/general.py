@@ -21,6 +21,7 @@ ROWS = (
     Row("mode_inspect", "View|modes", "Inspect", "Look into the attention weights and the W gates", "Ctrl+3", "magnify-scan", True, "mode"),
     Row("mode_label", "View|modes", "Label", "Make and mend labels", "Ctrl+4", "brush-variant", True, "mode"),
     Row("frame", "View|camera", "Frame", "Fill the view with what is shown", "F", "fit-to-screen-outline"),
+    Row("parallel", "View|camera", "Parallel Projection", "Draw without perspective, so that a floor seen from the side is a line", "Alt+P", "grid", True),
     Row("isolate", "View|camera", "Isolate Part", "Show only the part under the cursor or chosen in the list; again to show all", "H", "eye-outline"),
     Row("view_three_quarter", "View/Standard Views", "Three-Quarter", "Look from the front, the side and above", "Alt+0", "cube-outline"),
     Row("view_front", "View/Standard Views", "Front", "Look from the front", "Alt+1"),

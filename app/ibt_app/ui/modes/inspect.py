@@ -1,5 +1,6 @@
 """Inspect mode: attention weights and W gates, from one forward pass that stays open."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -57,6 +58,7 @@ class InspectMode(Mode):
         studio.actions.bind("export_inspection", self._ask_where)
         self.session.document_changed.connect(self._forget)
         self.session.prediction_changed.connect(self._forget)
+        self.session.labels_saved.connect(self._labels_saved)
         self._enable_actions()
 
     def enter(self) -> None:
@@ -133,6 +135,12 @@ class InspectMode(Mode):
         self.probed, self.choices.forced = None, {}
         self._enable_actions()
 
+    def _labels_saved(self) -> None:
+        if self.probed is not None:
+            self.probed = replace(self.probed)  # The same pass, without what it remembers of the old labels.
+            self.panel.outcome.setText(self.probed.outcome())
+            self._draw()
+
     def _arrived(self, seen: Inspection) -> None:
         document = self.session.document
         assert document is not None and document.prediction is not None
@@ -181,11 +189,12 @@ class InspectMode(Mode):
         forced, probed, predictor = self.choices.forced, self.probed, self.studio.predictor
         self.choices.forced = forced | {layer: forced.get(layer, {}) | gates for layer in self.choices.layers}
         call = predictor.worker.call(inference.what_if, predictor.choice, probed.seen, self.choices.forced)
-        self._follow(call, "Running the pass again").succeeded.connect(partial(self._altered, probed))
+        self._follow(call, "Running the pass again").succeeded.connect(self._altered)
 
-    def _altered(self, probed: ProbedPass, altered: Inspection) -> None:
-        probed.altered = altered
-        self.panel.outcome.setText(probed.outcome())
+    def _altered(self, altered: Inspection) -> None:
+        assert self.probed is not None
+        self.probed.altered = altered
+        self.panel.outcome.setText(self.probed.outcome())
 
     def _reset(self) -> None:
         if self.probed is not None:

@@ -30,6 +30,7 @@ class PartsMode(Mode):
         self.panel.colour_by.activated.connect(lambda place: self._colour_by(self._choices[place]))
         self.panel.guess_wanted.connect(lambda: self._colour_by(PARTS))
         self.panel.labelling_wanted.connect(studio.actions["mode_label"].trigger)
+        self.panel.cut_wanted.connect(studio.actions["tool_cut"].trigger)
         self.panel.legend.hidden_changed.connect(self._draw)
         self.session.document_changed.connect(self.panel.legend.show_all_quietly)
 
@@ -109,7 +110,9 @@ class PartsMode(Mode):
         elif not prediction.familiar:
             verdict = "Unfamiliar scan"
             detail = f"This is unlike anything that {card.name} was trained on"
-            detail += f", so “{prediction.category}” is only a guess." if trusted else "."
+            detail += (
+                f", so “{prediction.category}” is only a guess." if trusted or card.task == "classes" else "."
+            )
         else:
             verdict = prediction.category[:1].upper() + prediction.category[1:]
             detected, score = next(iter(prediction.category_scores.items()))
@@ -127,8 +130,8 @@ class PartsMode(Mode):
         panel.verdict.setText(verdict)
         panel.detail.setText(detail)
         panel.unfamiliar.setVisible(prediction is not None and not trusted)
-        classified = prediction is not None and trusted and card.task == "classes"
-        panel.classes.show_scores(prediction.category_scores if prediction and classified else {})
+        panel.guess_button.setVisible(card.task == "parts")
+        panel.classes.show_scores(prediction.category_scores if prediction and card.task == "classes" else {})
 
     def _show_file(self, document: Document) -> None:
         cloud, display = document.cloud, document.display
@@ -140,4 +143,4 @@ class PartsMode(Mode):
 
 def _decimals(document: Document) -> int:
     """Enough to tell apart a thousand steps across the scan."""
-    return int(np.clip(3 - np.floor(np.log10(document.display.scale)), 2, 12))
+    return int(np.clip(3 - np.floor(np.log10(document.display.scale.min())), 2, 12))

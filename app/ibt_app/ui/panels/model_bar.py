@@ -21,8 +21,8 @@ class ModelBar(QWidget):
         self._studio, self._session, self._viewing = studio, studio.session, viewing
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(0, 0, 0, 0)
-        self.model = self._add("Model", 13, "The model that predicts")
-        self.category = self._add("Category", 11, "Whose parts to look for")
+        self.model = self._add("Model", 16, "The model that predicts")
+        self.category = self._add("Category", 9, "Whose parts to look for")
         self.up = self._add(
             "Up", 3, "The axis that points up. It turns the camera, and aligned models need it"
         )

@@ -18,6 +18,7 @@ TOP_CLASSES = 5
 class PartsPanel(QWidget):
     guess_wanted = Signal()
     labelling_wanted = Signal()
+    cut_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,8 +28,12 @@ class PartsPanel(QWidget):
         self.guess_button = button("Show the Guess Anyway", self.guess_wanted.emit)
         column(
             self.unfamiliar,
-            label("Label a few such scans with your own parts, then train a model on them.", wrap=True),
+            label(
+                "Label a few such scans and train a model on them. In a scene, work on one object.",
+                wrap=True,
+            ),
             button("Label This Scan", self.labelling_wanted.emit, "primary"),
+            button("Cut an Object Out of It", self.cut_wanted.emit),
             self.guess_button,
         )
         self.classes = _TopClasses()

@@ -21,7 +21,7 @@ _MOST_SHOWN = 3
 class Banner(QWidget):
     def __init__(self, over: QWidget) -> None:
         super().__init__(over)
-        self._over = over
+        self._over, self._top = over, 8
         self._notices: dict[str, _Notice] = {}
         self._column = column(self, margin=0)
         over.installEventFilter(self)
@@ -63,6 +63,11 @@ class Banner(QWidget):
         for key in [key for key in self._notices if key.startswith("scan")]:
             self.dismiss(key)
 
+    def keep_clear_of_titles(self, titled: bool) -> None:
+        if self._top != (top := 40 if titled else 8):
+            self._top = top
+            self._place()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._place()
@@ -73,7 +78,9 @@ class Banner(QWidget):
             notice.setVisible(age < _MOST_SHOWN)
         width = min(self._over.width() - 24, 720)
         self._column.invalidate()
-        self.setGeometry((self._over.width() - width) // 2, 40, width, self._column.heightForWidth(width))
+        self.setGeometry(
+            (self._over.width() - width) // 2, self._top, width, self._column.heightForWidth(width)
+        )
         self.setVisible(bool(self._notices))
         self.raise_()
 

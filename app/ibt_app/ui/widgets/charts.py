@@ -100,6 +100,7 @@ class BarChart(_Chart):
     def _draw(self, painter: QPainter, area: QRectF) -> None:
         axis = QRectF(0, area.y() - 4, area.x() - 4, area.height() + 8)
         top = f"{self._top:.2g}" if self._top < 10 else f"{self._top:.0f}"
+        top = f"{self._top / 1000:.0f}k" if self._top >= 10_000 else top
         painter.drawText(axis, _Align.AlignRight | _Align.AlignTop, top)
         painter.drawText(axis, _Align.AlignRight | _Align.AlignBottom, "0")
         painter.fillRect(area, QColor(theme().base))

@@ -66,4 +66,7 @@ class StatusBar(QStatusBar):
         if self._calls:
             text, fraction = next(reversed(self._calls.values()))
             self._task.setText(f"{text}…")
+            # Otherwise the bar repaints at once, and with it the whole window and any frame that is due.
+            self._bar.setUpdatesEnabled(False)
             self._bar.setValue(max(round(100 * fraction), 4))
+            self._bar.setUpdatesEnabled(True)
