@@ -108,11 +108,13 @@ class Screen:
         limits = np.pad(limits, 1, constant_values=np.nan)
         rescued = np.empty(0, np.intp)
         if crease:
-            beyond = self._depth - limits.take(self._pixel)
-            doubtful = np.flatnonzero((beyond > 0) & (beyond < crease))
-            if 0 < len(doubtful) <= _MOST_DOUBTFUL:
-                visible, behind = self.points[beyond <= 0], self.points[doubtful]
-                rescued = doubtful[continues_surface(visible, behind, self._spacing)]
+            seen, just_behind = np.empty((2, len(self._pixel)), bool)
+            for rows in chunks(len(seen)):
+                beyond = self._depth[rows] - limits.take(self._pixel[rows])
+                seen[rows], just_behind[rows] = beyond <= 0, (beyond > 0) & (beyond < crease)
+            if 0 < np.count_nonzero(just_behind) <= _MOST_DOUBTFUL:
+                doubtful = np.flatnonzero(just_behind)
+                rescued = doubtful[continues_surface(self.points[seen], self.points[doubtful], self._spacing)]
         return limits, rescued
 
 

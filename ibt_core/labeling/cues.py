@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ibt_core.labeling.decoder import DIRECTIONS
 from ibt_core.labeling.surface import Surface
 
 _MOST_EXAMPLES = 16
@@ -29,7 +30,16 @@ class Click:
     """(m, 2) the model's probability of `label` and of each anchor's present label, if it knows the parts."""
 
 
-def cues(surface: Surface, click: Click) -> np.ndarray:
+def decoder_inputs(surface: Surface, click: Click) -> tuple[np.ndarray, ...]:
+    """What `decode` takes after its weights."""
+    count = len(click.labels)
+    at_click = np.zeros((1, count), np.float32)
+    at_click[0, click.seeds] = 1 / len(click.seeds)
+    overall = np.full((1, count), 1 / count, np.float32)
+    return _cues(surface, click), surface.whitened[:, -DIRECTIONS:], at_click, overall
+
+
+def _cues(surface: Surface, click: Click) -> np.ndarray:
     """(m, cues) float32, each of about unit size."""
     earlier = click.given.copy()
     earlier[click.seeds] = False
@@ -40,6 +50,7 @@ def cues(surface: Surface, click: Click) -> np.ndarray:
         *_likeness(surface, groups, click),
         *_place(surface, click.seeds),
         *_present_labels(surface, click, inside),
+        *_islands(surface, click),
         *_belief(click),
         *surface.shape.T,
         *(surface.average @ (surface.average @ surface.shape)).T,
@@ -141,6 +152,16 @@ def _present_labels(surface: Surface, click: Click, inside: np.ndarray) -> list[
         _log(sizes / len(inside), 0.002)[place],
         _log(inside.mean(), 0.002),
     ]
+
+
+def _islands(surface: Surface, click: Click) -> list[np.ndarray]:
+    """The connected regions of one label. A click at the heart of a small one usually means all of it."""
+    island, shore = surface.islands(click.labels)
+    sizes, depth = np.bincount(island), surface.distance(shore)
+    deepest = np.zeros(len(sizes))
+    np.maximum.at(deepest, island, depth)
+    clicked = np.isin(island, island[click.seeds])
+    return [2.0 * clicked, _log(sizes / len(island), 0.002)[island], _log(depth), _log(deepest)[island]]
 
 
 def _mean(values: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -12,7 +12,9 @@ import numpy as np
 from ibt_resources import ROOT
 
 WEIGHTS_FILE = ROOT / "click-decoder.npz"
-BLOCKS = 3
+BLOCKS = 2
+DIRECTIONS = 16
+"""How many of the features' leading directions tell which anchors are alike."""
 
 
 @cache
@@ -21,24 +23,20 @@ def bundled_weights() -> dict[str, np.ndarray]:
         return dict(stored)
 
 
-def decode(weights: Mapping[str, Any], cues: Any, seeds: Any, average: Any, whitened: Any) -> Any:
-    """(m,) log odds that each anchor belongs to the clicked part.
+def decode(weights: Mapping[str, Any], cues: Any, features: Any, at_click: Any, overall: Any) -> Any:
+    """(..., m) log odds that each anchor belongs to the clicked part.
 
-    Written in the operators that numpy and torch share, so that fitting runs this very code.
+    `cues` is (..., m, c) and `features` (..., m, DIRECTIONS). `at_click` and `overall` are (..., 1, m)
+    weights that average over the clicked anchors and over the scan. Only operators that numpy and torch
+    share are used, so that fitting runs this very code.
     """
-    at_click = cues[seeds].mean(0) @ weights["click"] + weights["cues.bias"]
-    hidden = (cues @ weights["cues"] + at_click).clip(min=0) @ weights["narrow"]
-    for block in range(BLOCKS):
-        name = f"block{block}."
-        message = (hidden @ weights[name + "message"]).clip(min=0)
-        nearby = average @ (average @ message)
-        alike = whitened @ (whitened.T @ message / len(cues))
-        overall = (
-            message.mean(0) @ weights[name + "overall"]
-            + hidden[seeds].mean(0) @ weights[name + "click"]
-            + weights[name + "bias"]
-        )
-        mixed = hidden @ weights[name + "own"] + nearby @ weights[name + "nearby"]
-        mixed = mixed + alike @ weights[name + "alike"] + overall
-        hidden = hidden + mixed.clip(min=0) @ weights[name + "out"]
+    hidden = cues @ weights["cues"] + (at_click @ cues @ weights["click"] + weights["bias"])
+    hidden = hidden.clip(min=0) @ weights["narrow"]
+    for block in (f"block{number}." for number in range(BLOCKS)):
+        message = (hidden @ weights[block + "message"]).clip(min=0)
+        # Anchors with like features hear each other, wherever they are: the other three legs of a chair.
+        alike = (features.mT * overall) @ message @ weights[block + "alike"]
+        common = overall @ message @ weights[block + "overall"] + at_click @ hidden @ weights[block + "click"]
+        mixed = hidden @ weights[block + "own"] + features @ alike + (common + weights[block + "bias"])
+        hidden = hidden + mixed.clip(min=0) @ weights[block + "out"]
     return hidden @ weights["odds"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ibt_core.geometry.frame import chunks
 from ibt_core.io.atomic import atomic_path
 from ibt_core.io.checks import blaming, check_version
 from ibt_core.io.saved_labels import parts_from_json, parts_to_json
@@ -71,7 +72,13 @@ def matched_by_name(
     merged = with_parts(parts, more)
     ids = {part.name: part.id for part in merged}
     table = np.array([*(ids[part.name] for part in more), UNLABELLED], np.int32)
-    return merged, table[part_positions(labels, more)]
+    matched = np.empty(len(labels), np.int32)
+    # A prediction's labels are places in its list already, and looking them up takes ten times as long.
+    placed = all(part.id == place for place, part in enumerate(more))
+    for rows in chunks(len(labels)):
+        places = labels[rows].clip(-1, len(more)) if placed else part_positions(labels[rows], more)
+        matched[rows] = table.take(places)
+    return merged, matched
 
 
 def read_part_list(folder: Path) -> PartList:

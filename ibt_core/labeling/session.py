@@ -10,7 +10,14 @@ from filelock import FileLock, Timeout
 from ibt_core.cloud import Cloud
 from ibt_core.datasets.dataset import with_numbered_parts
 from ibt_core.errors import FileError, IbtError
-from ibt_core.io.saved_labels import SavedLabels, fingerprint, load_labels, save_labels, saved_labels_path
+from ibt_core.io.saved_labels import (
+    SavedLabels,
+    count_labels,
+    fingerprint,
+    load_labels,
+    save_labels,
+    saved_labels_path,
+)
 from ibt_core.labeling.editor import Editor
 from ibt_core.labeling.journal import Journal, Subject, journal_folder, journal_path, replay, scan_key
 from ibt_core.labeling.part_list import PartList, matched_by_name, read_part_list, with_parts, write_part_list
@@ -197,7 +204,8 @@ def starting_state(cloud: Cloud, listed: PartList) -> LabelState:
     )
     # Two parts that have come to share a name are one part.
     named: dict[str, Part] = {}
-    for part in listed.current(with_numbered_parts(cloud.parts, cloud.labels)):
+    present = None if cloud.labels is None else np.array(list(count_labels(labels)))
+    for part in listed.current(with_numbered_parts(cloud.parts, present)):
         if named.setdefault(part.name, part) is not part:
             labels[labels == part.id] = named[part.name].id
     return LabelState(

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ibt_core.errors import IbtError
+from ibt_core.geometry.frame import chunks
 from ibt_core.geometry.transfer import nearest
-from ibt_core.labeling.cues import Click, cues
+from ibt_core.labeling.cues import Click, decoder_inputs
 from ibt_core.labeling.decoder import bundled_weights, decode
 from ibt_core.labeling.surface import Surface
 from ibt_core.parts import UNLABELLED, Part
@@ -32,7 +33,9 @@ class Spreader:
         self.probabilities = anchors.probabilities
         # The extra place takes the owner -1.
         sample = np.full(len(anchors.xyz) + 1, -1)
-        sample[self.owner] = np.arange(len(self.owner))
+        for rows in chunks(len(self.owner)):
+            owners = self.owner[rows]
+            sample[owners] = np.arange(rows.start, rows.start + len(owners))
         self.sample = sample[:-1]
         """(m,) a point of each anchor, whose label stands for the anchor's."""
         if (empty := self.sample < 0).any():
@@ -111,11 +114,7 @@ class Spreader:
         if key not in self._claims:
             if len(self._claims) == _REMEMBERED_CLICKS:
                 self._claims.clear()
-            surface = self.surface
-            odds = decode(
-                bundled_weights(), cues(surface, click), click.seeds, surface.average, surface.whitened
-            )
-            self._claims[key] = odds > 0
+            self._claims[key] = decode(bundled_weights(), *decoder_inputs(self.surface, click)) > 0
         return self._claims[key]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.sparse.linalg import splu
 
 from ibt_core.geometry.patches import nearest_points, neighbour_links, patch_planes
@@ -28,13 +28,14 @@ class Surface:
         """(3, m, 32) each layer's features, centred and with a total variance of 1."""
         features = np.concatenate(self.layers, axis=1)
         self.whitened = _whiten(features)
-        """(m, 96) the features with their weak directions raised, so that small parts stand out."""
+        """(m, 96) the features, strongest direction last, with weak ones raised so that small parts show."""
 
         self._links = links = neighbour_links(patch[:, : _LINKS + 1])
         self.average = (sparse.diags_array(1 / links.sum(axis=1)) @ links).astype(np.float32)
         """(m, m) sparse: the mean over each anchor's neighbours."""
 
         start, end = np.repeat(np.arange(count), np.diff(links.indptr)), links.indices
+        self._start = start
         length = _lengths(xyz[start] - xyz[end])
         self.spacing = float(np.median(length)) + 1e-6
         # The leading directions carry nearly all of the change along a link.
@@ -61,6 +62,14 @@ class Surface:
         if not len(sources):
             return np.full(len(self.xyz), _UNREACHABLE)
         return np.minimum(dijkstra(self._paths[along], indices=sources, min_only=True), _UNREACHABLE)
+
+    def islands(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(m,) a number for each connected region of one label; and the anchors that border another label."""
+        links = self._links.copy()
+        same = labels[self._start] == labels[links.indices]
+        links.data *= same
+        links.eliminate_zeros()
+        return connected_components(links, connection="strong")[1], np.unique(self._start[~same])
 
     def diffuse(self, heat: np.ndarray) -> np.ndarray:
         """(m, c) the steady state of (m, c) heat that flows badly through necks and across edges."""

@@ -69,6 +69,7 @@ def test_clicks_doubt_and_a_cut_out_object(app, tmp_path):
     app.open(tmp_path / "room.ply")
     app.do("from_nothing")
     app.key(Key.Key_C)
+    app.do("parallel")
     for view, slack in (("view_top", 25), ("view_front", 2)):
         app.do(view)
         x, y, _ = project(app.viewport.display.points[:6000], app.viewport.matrix(), app.viewport.view_size)

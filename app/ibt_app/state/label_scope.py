@@ -1,5 +1,7 @@
 """Which points Label mode shows. The tools touch no others."""
 
+from functools import reduce
+
 import numpy as np
 
 from ibt_core.geometry.projection import inside_box
@@ -31,4 +33,4 @@ class Scope:
             tests.append(inside_box(self._points[indices], *self.box))
         if self.cut is not None:
             tests.append(self.cut[indices])
-        return np.logical_and.reduce(tests) if tests else None
+        return reduce(np.logical_and, tests) if tests else None

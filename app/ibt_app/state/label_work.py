@@ -76,12 +76,13 @@ class LabelWork:
 
     def add_object(self, indices: np.ndarray, prediction: Prediction, labelled: bool) -> None:
         """Use a prediction of the points `indices` for clicks there and, if `labelled`, as their labels."""
-        owner = np.full(len(self.editor.state.labels), -1, np.int32)
+        owner = np.full(len(self.editor.state.labels), -1, np.min_scalar_type(-len(prediction.anchors.xyz)))
         owner[indices] = prediction.anchors.owner
         spreader = self._background.submit(Spreader, replace(prediction.anchors, owner=owner))
         self._objects = [Guide(spreader, _model_parts(prediction)), *self._objects][:_MOST_OBJECTS]
         if labelled:
             self.take(prediction, "segment", indices)
+            self.chosen = next(part.id for part in self.editor.parts if part.name == prediction.part_names[0])
         self.narrow()
 
     def take(self, prediction: Prediction | None, name: str, indices: np.ndarray | None = None) -> None:
@@ -170,12 +171,16 @@ class LabelWork:
         shown = self.scope.shows(self.editor.state.labels, spreader.sample)
         return doubtful_regions(doubt if shown is None else doubt * shown, spreader)
 
+    def rest(self) -> None:
+        """Let go of what the tools have prepared, which is large and can be made again."""
+        for _, kept in self._kept.values():
+            kept.cancel()
+        self._kept.clear()
+
     def close(self) -> None:
-        for future in (
-            *(guide.spreader for guide in self._guides()),
-            *(kept for _, kept in self._kept.values()),
-        ):
-            future.cancel()
+        self.rest()
+        for guide in self._guides():
+            guide.spreader.cancel()
         self.session.close()
 
     def _guides(self) -> list[Guide]:
@@ -200,7 +205,8 @@ class LabelWork:
         old = self._kept.get(name)
         if old is None or old[0] != key:
             if old is not None:
-                old[1].cancel()
+                self._kept.pop(name)[1].cancel()
+                del old  # Its arrays go before the next ones come.
             self._kept[name] = key, self._background.submit(make)
         return self._kept[name][1]
 

@@ -10,11 +10,15 @@ class CutTool(LassoTool):
     name = "Cut out"
     hint = "Lasso an object to show it alone; repeat from another side. With Ctrl, what you lasso goes."
 
+    def prepare(self) -> None:
+        """A scene is cut once or twice, so its projection is not kept."""
+
     def colour(self) -> QColor:
         return self.plain_colour()
 
     def enclose(self, outline: tuple[tuple[float, float], ...], control: bool) -> None:
         work, inside = self.work, self.screen().polygon(outline, through=True)
+        work.rest()
         if control and work.scope.cut is not None:
             kept = work.scope.cut.copy()
         else:
@@ -23,3 +27,5 @@ class CutTool(LassoTool):
         if len(inside) and kept.any():
             work.scope.cut = kept
             work.narrow()
+            if not control:
+                self.viewport.frame(work.document.display.points[inside[:: len(inside) // 50_000 + 1]])

@@ -18,6 +18,9 @@ class SpreadTool(LabelTool):
     _stroke: tuple[tuple[float, float], ...] = ()
     _first = 0
 
+    def prepare(self) -> None:
+        """Most gestures are clicks, which need nothing; a stroke asks as it begins."""
+
     def press(self, pointer: Pointer) -> bool:
         first = self.viewport.pick(pointer.x, pointer.y)
         if first is None:
@@ -28,6 +31,7 @@ class SpreadTool(LabelTool):
     def move(self, pointer: Pointer) -> None:
         if self._stroke and math.dist(self._stroke[-1], (pointer.x, pointer.y)) > CLICK_SLACK:
             self._stroke += ((pointer.x, pointer.y),)
+            super().prepare()
 
     def release(self, pointer: Pointer) -> None:
         self.move(pointer)

@@ -157,8 +157,13 @@ class Keeper:
 
     def _tell_of_saved(self, work: "LabelWork") -> None:
         """Make the open scan what reopening it would give, so that the other modes see the new labels."""
-        cloud, state = work.document.cloud, work.editor.state.copy()
-        cloud.labels, cloud.origins, cloud.parts = state.labels, state.origins, state.facts.parts
+        cloud, state = work.document.cloud, work.editor.state
+        cloud.labels = cloud.origins = None  # Freed first: on a large scan each copy counts.
+        cloud.labels, cloud.origins, cloud.parts = (
+            state.labels.copy(),
+            state.origins.copy(),
+            state.facts.parts,
+        )
         cloud.category, cloud.done = state.facts.category, state.facts.done
         cloud.label_field = work.session.saved_path.name
         self._studio.session.labels_saved.emit(work.document.source)
@@ -172,6 +177,7 @@ class Keeper:
     def _edited_labels(self) -> Labelling | None:
         if self.work is None or self.work.session.untouched:
             return None
+        # A copy, since it is written in the background while editing goes on.
         state = self.work.editor.state.copy()
         return Labelling(state.labels, state.facts.parts, state.origins)
 

@@ -38,7 +38,7 @@ class PartTable(Legend):
         hidden = self.hidden & {part.id for part in parts}
         self.blockSignals(True)
         keys = [str(place + 1) * (place < 9) for place in range(len(parts))]
-        points = [f"{counts.get(part.id, 0):,}" for part in parts]
+        points = [_short(counts.get(part.id, 0)) for part in parts]
         self.set_parts(parts, {"Key": keys, "Points": points, " ": [""] * len(parts)})
         for item, part in self._rows():
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
@@ -92,3 +92,10 @@ class PartTable(Legend):
         locks = icon("lock-open-variant-outline", theme().faint), icon("lock", theme().warning)
         for item, part in self._rows():
             item.setIcon(_LOCK, locks[part.id in self._locked])
+
+
+def _short(count: int) -> str:
+    """Leaves the names their room."""
+    return (
+        f"{count:,}" if count < 10**5 else f"{count / 1e3:.0f} k" if count < 10**6 else f"{count / 1e6:.1f} M"
+    )

@@ -59,6 +59,8 @@ class LabelMode(Mode):
         return self._tool_box.actions()
 
     def leave(self) -> None:
+        if (work := self.keeper.work) is not None:
+            work.rest()
         self._enable_actions()
 
     def refresh(self) -> None:
