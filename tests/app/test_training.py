@@ -94,8 +94,9 @@ def test_label_train_stop_resume_predict_and_prelabel(app, tmp_path):
     assert "Pre-labelled 1 scan." in app.studio.banner.messages["training"]
     assert all(path.read_bytes() == content for path, content in by_hand.items())
     press(app, app.studio.banner, "Review")
-    app.wait(lambda: app.session.document.source.path.name == "plant-04.txt")
+    app.wait(lambda: not app.studio.opener.busy)
     app.settle()
+    assert app.session.document.source.path.name == "plant-04.txt" and not dock.isVisible()
     rest = read_cloud(folder / "plant-04.txt")
     assert (rest.origins == Origin.PREDICTED).all() and rest.truth() is None
     assert np.array_equal(rest.labels, app.session.prediction.labels)

@@ -23,7 +23,7 @@ def peak_bytes(device):
 
 
 def measure(direct, batch, device, steps):
-    """The quickest step's seconds, the memory that steps add to the peak, and the last loss."""
+    """The quickest step's seconds, the memory that steps add to the peak, and the first loss."""
     torch.manual_seed(0)
     # On one thread, CPU time is the same measure, and other programs do not disturb it.
     clock = time.process_time if device == "cpu" and torch.get_num_threads() == 1 else time.perf_counter
@@ -41,7 +41,7 @@ def measure(direct, batch, device, steps):
         optimiser.zero_grad()
         losses.append(loss.item())
         seconds.append(clock() - started)
-    return min(seconds), peak_bytes(device) - before, losses[-1]
+    return min(seconds), peak_bytes(device) - before, losses[0]
 
 
 def main():
@@ -56,7 +56,7 @@ def main():
             work = child.submit(measure, name == "direct", options.batch, options.device, options.steps)
             results.append(work.result())
         seconds, memory, loss = results[-1]
-        print(f"{name:6}  {seconds:6.2f} s  {memory / 1e9:5.2f} GB  last loss {loss:.4f}")
+        print(f"{name:6}  {seconds:6.2f} s  {memory / 1e9:5.2f} GB  first loss {loss:.4f}")
     direct, ours = results
     print(f"{direct[0] / ours[0]:.1f}x as fast, in {ours[1] / direct[1]:.0%} of the memory")
 

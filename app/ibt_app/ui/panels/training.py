@@ -47,6 +47,8 @@ class TrainingDock(QDockWidget):
         self.runs.customContextMenuRequested.connect(self._show_menu)
         self.queue.listed.connect(self._list_jobs)
         self.queue.changed.connect(self._show_job)
+        # Reviewing needs the room more than a finished run's curves do.
+        self.outcomes.review_began.connect(lambda: self.setVisible(self.queue.current is not None))
         studio.predictor.devices_found.connect(self._note_devices)
         self._show_chosen()
         self.hide()

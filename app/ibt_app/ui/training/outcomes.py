@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from psygnal import Signal
 from PySide6.QtWidgets import QDialog, QDialogButtonBox
 
 from ibt_app.state.jobs import RESUMABLE_STATES, Job
@@ -20,6 +21,8 @@ _Button = QDialogButtonBox.StandardButton
 
 
 class Outcomes:
+    review_began = Signal()
+
     def __init__(self, studio: Studio, queue: JobQueue) -> None:
         self._studio, self._queue, self._banner = studio, queue, studio.banner
         self._prelabelling: Call | None = None
@@ -105,6 +108,7 @@ class Outcomes:
     def _review(self, folder: Path, scan: str) -> None:
         """The folder is opened again, so that its list holds every scan that was pre-labelled."""
         self._to_review = {folder: scan}
+        self.review_began.emit()
         self._studio.actions["mode_label"].trigger()
         self._studio.opener.open_path(folder)
 
