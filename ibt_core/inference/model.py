@@ -127,10 +127,7 @@ class Model:
         probabilities = named.probabilities(encoding.to_sites)
         at_anchors = named.probabilities(encoding.to_anchors)[:, : card.config.parts]
         labels = sites.spread(probabilities.argmax(1).astype(np.int32), UNLABELLED)
-        similarity, familiar = None, True
-        if self.bank is not None:
-            similarity = float(self.bank.similarity(passes.shape).mean())
-            familiar = similarity >= float(self.bank.threshold)
+        familiar, similarity = self.bank.judge(passes.shape) if self.bank else (True, None)
         notes = self.runner.notes
         if (seen := passes.points.shape[1]) < min(_FEWEST_POINTS, card.preparation.points):
             familiar = False

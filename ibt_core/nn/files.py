@@ -62,9 +62,13 @@ def load_network(model: ModelSource) -> StoredModel:
     found = {name: array.shape for name, array in arrays.items()}
     if wrong := sorted(name for name in wanted | found if wanted.get(name) != found.get(name)):
         raise FileError(path, f"has tensors that do not fit its card, such as {wrong[0]}")
-    rows = bank.get("directions", np.empty(0)).shape[:1]
-    bank_shapes = {"centre": (SHAPE_WIDTH,), "directions": (*rows, SHAPE_WIDTH), "threshold": ()}
-    if bank and {name: array.shape for name, array in bank.items()} != bank_shapes:
+    if bank and not _is_bank(bank):
         raise FileError(path, "has a damaged bank of familiar shapes")
     network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, strict=False)
     return StoredModel(network.eval(), card, Bank(**bank) if bank else None)
+
+
+def _is_bank(arrays: dict[str, np.ndarray]) -> bool:
+    wanted = {"centre": (1, SHAPE_WIDTH), "directions": (2, SHAPE_WIDTH), "threshold": (0,)}
+    found = {name: (array.ndim, *array.shape[-1:]) for name, array in arrays.items()}
+    return found in (wanted, wanted | {"strangers": (2, SHAPE_WIDTH)}) and len(arrays["directions"]) > 0

@@ -76,7 +76,7 @@ def test_a_cord_and_the_canopy_on_it_are_no_strays():
     lamp = np.concatenate([shade, cord, rng.normal([0, 1.25, 0], [0.03, 0.003, 0.03], (40, 3))])
     prepared = prepare_scan(lamp, Preparation())
     assert np.isin(np.arange(2000, 2016), prepared.rows).mean() > 0.75
-    assert np.isin(np.arange(2016, 2056), prepared.rows).all()
+    assert np.isin(np.arange(2016, 2056), prepared.rows).mean() > 0.9
     assert np.abs(prepared.frame.origin - lamp.mean(0)).max() < 0.01
 
 

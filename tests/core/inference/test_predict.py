@@ -9,6 +9,7 @@ from ibt_core import read_cloud
 from ibt_core.errors import IbtError
 from ibt_core.inference import available_devices, load_model
 from ibt_core.synthetic import make_shape
+from tests.core.inference.scenes import make_scene
 from tests.core.nn.reference import expected_outputs
 
 TURN = Rotation.random(random_state=5).as_matrix()
@@ -66,7 +67,8 @@ def test_a_mesh_of_few_vertices_is_seen_as_its_surface(model):
     assert set(names[height == 0]) == {"leg"} and set(names[height > 0.72]) == {"top"}
 
 
-def test_a_plant_is_unfamiliar(model):
+def test_a_plant_and_a_landscape_are_unfamiliar(model):
+    assert not model.predict(make_scene(100), votes=1).familiar
     assert not model.predict(make_shape("plant", 0).xyz, votes=1).familiar
 
 

@@ -117,3 +117,12 @@ def test_the_bank_raises_three_percent_false_alarms_and_catches_strangers():
     for bank in (build_bank(known, held_out), build_bank(known, held_out[:1])):
         assert 0.002 < (bank.similarity(fresh) < bank.threshold).mean() < 0.1
         assert (bank.similarity(rng.normal(size=(20, 1024))) < bank.threshold).all()
+
+
+def test_a_scan_nearer_to_a_stranger_than_to_any_known_shape_is_unfamiliar():
+    rng = np.random.default_rng(0)
+    known = rng.normal(size=(40, 1024))
+    held_out, lookalike = known + rng.normal(0, 1, known.shape), known[:1] + rng.normal(0, 0.5, (1, 1024))
+    bank = build_bank(known, held_out, strangers=lookalike)
+    assert build_bank(known, held_out).judge(lookalike)[0]
+    assert not bank.judge(lookalike)[0] and bank.judge(known[:1])[0]
