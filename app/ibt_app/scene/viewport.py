@@ -175,7 +175,7 @@ class Viewport(QWidget):
 
     def standard_view(self, name: str) -> None:
         self.camera.azimuth, self.camera.elevation = STANDARD_VIEWS[name]
-        self.frame()
+        self.frame_shown()
 
     def frame(self, points: np.ndarray | None = None) -> None:
         """Fill the view with (n, 3) finite points; by default with the scan."""
@@ -185,10 +185,12 @@ class Viewport(QWidget):
 
     def frame_shown(self) -> None:
         """Fill the view with the points that are not hidden."""
+        points = None
         if self.display is not None and self.views:
             sample = overview(self.display, 200_000)
             shown = shown_by([view.paint for view in self.views], sample.indices)
-            self.frame(sample.points[shown] if 1 < shown.sum() < len(shown) else None)
+            points = sample.points[shown] if 1 < shown.sum() < len(shown) else None
+        self.frame(points)
 
     def fly_to(self, point: np.ndarray, radius: float | None = None) -> None:
         """Glide until (3,) `point` is the pivot and a ball of `radius`, if given, fills the view."""

@@ -99,7 +99,7 @@ def refine(
 
     (moving, resting), count = budgets, len(display.points)
     whole = overview(display, moving)
-    visible = (np.count_nonzero(wanted(whole.indices)) + 1) / (len(whole.indices) + 1)
+    visible = float(np.count_nonzero(wanted(whole.indices)) + 1) / (len(whole.indices) + 1)
     if count <= resting:
         detail, visible = overview(display, resting), 1
     else:

@@ -17,7 +17,8 @@ from ibt_core.errors import IbtError
 
 def start(model: str | None = None) -> tuple[QApplication, MainWindow]:
     gc.disable()
-    application = QApplication(sys.argv[:1], applicationName="IBT Studio")
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("IBT Studio")
     # The window's thread gets the interpreter back sooner from threads that import or receive.
     sys.setswitchinterval(0.001)
     start_log()

@@ -154,7 +154,8 @@ class Worker(QThread):
                 deadline = time.monotonic() + self._patience
                 send(connection, ("cancel", None))
             if deadline is not None and time.monotonic() > deadline:
-                self._kill_child()
+                self._retire_child()
+                return "error", "Cancelled."
             if not connection.poll(0.03):
                 continue
             kind, content = receive(connection)

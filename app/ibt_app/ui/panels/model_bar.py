@@ -89,7 +89,8 @@ class ModelBar(QWidget):
         if prediction is not None and prediction.familiar:
             scores = prediction.category_scores
             if chosen is None:
-                sure = "" if self._session.known_category else f" {scores[prediction.category]:.0%}"
+                given = self._session.known_category or len(scores) == 1
+                sure = "" if given else f" {scores[prediction.category]:.0%}"
                 automatic = prediction.category + sure
         elif prediction is not None and chosen is None:
             automatic = self._session.known_category or "Unfamiliar"
