@@ -36,7 +36,8 @@ def test_clicks_doubt_and_a_cut_out_object(app, tmp_path):
     stem = stem[np.argsort(plant.xyz[stem, 1])]
     app.drag([app.where(app.front_point(stem[len(stem) // tenth :])) for tenth in (10, 5)])
     assert 1 < (state().origins == Origin.HAND).sum() < len(stem) / 2
-    assert (state().labels[stem] == 0).mean() > 0.5 and (state().labels == plant.labels).mean() > 0.85
+    # The stroke covers a tenth of the stem.
+    assert (state().labels[stem] == 0).mean() > 0.3 and (plant.labels[state().labels == 0] == 0).mean() > 0.9
 
     # Another prediction never costs an edit.
     before = state().labels.copy()

@@ -126,6 +126,7 @@ class LabelWork:
 
     def paint(self, indices: np.ndarray, name: str) -> None:
         if (label := self.paint_label()) is not None:
+            self.spot = None
             self.editor.paint(indices, label, over=self.over, name="erase" if label == UNLABELLED else name)
             self.changed.emit()
 
