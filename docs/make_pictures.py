@@ -94,7 +94,7 @@ def main(home):
     shoot("train-dialog", dialog)
     dialog.start.click()
     job = window.training.queue.jobs[0]
-    until(lambda: job.state == "training" and job.saved and len(job.saved.records) > 40)
+    until(lambda: job.state == "training" and job.saved and len(job.saved.records) > 25)
     shoot("train")
     studio.close_guards.clear()
     window.close()

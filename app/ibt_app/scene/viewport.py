@@ -171,7 +171,8 @@ class Viewport(QWidget):
         """Take (3,) `up` as the scan's up direction, and frame the scan."""
         if self.display is not None:
             self.camera.pose = upright_pose(self.display.outline, up)
-            self.standard_view("three_quarter")
+            self.camera.azimuth, self.camera.elevation = STANDARD_VIEWS["three_quarter"]
+            self.frame()
 
     def standard_view(self, name: str) -> None:
         self.camera.azimuth, self.camera.elevation = STANDARD_VIEWS[name]

@@ -10,7 +10,7 @@ from ibt_app.state.views import Paint
 from ibt_core.geometry.projection import project
 from ibt_core.progress import Progress
 
-DENSE = 12_000
+DENSE = 10_000
 """Above this many points, each is too small for its own shading to show the shape."""
 _LIGHTS = np.array([[0.35, 0.45, 0.82], [-0.6, 0.75, 0.28]])
 
@@ -45,12 +45,12 @@ class PointBudget:
 
     @property
     def moving(self) -> int:
-        return int(np.clip(self._per_second * 0.02, 15_000, 2_000_000))
+        return int(np.clip(self._per_second * 0.016, DENSE, 2_000_000))
 
     @property
     def resting(self) -> int:
         """Still short enough a frame for the window to answer at once."""
-        return int(np.clip(self._per_second * 0.05, 48_000, 3_000_000))
+        return int(np.clip(self._per_second * 0.034, 30_000, 3_000_000))
 
     def observe(self, points: int, seconds: float) -> None:
         # A frame of few points is all overhead, and says nothing of the cost of many.

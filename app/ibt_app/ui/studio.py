@@ -45,7 +45,7 @@ class Studio:
             self.session, self.new_worker("reading", niceness=0, patience=0.4), self.banner, self.status
         )
         self.predictor = Predictor(
-            self.session, self.new_worker("inference", patience=20), self.banner, self.status
+            self.session, self.new_worker("inference", niceness=10, patience=20), self.banner, self.status
         )
 
     def new_worker(
