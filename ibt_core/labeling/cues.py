@@ -12,6 +12,7 @@ from ibt_core.labeling.decoder import DIRECTIONS
 from ibt_core.labeling.surface import Surface
 
 _MOST_EXAMPLES = 16
+_MOST_SKETCHED = 512
 _FAR = 4.0
 
 
@@ -101,6 +102,18 @@ def _likeness(surface: Surface, groups: tuple[np.ndarray, ...], click: Click) ->
         among = kernel[:, examples] + 0.02 * np.eye(len(examples), dtype=np.float32)
         rows.extend(np.linalg.solve(among, np.stack([2 * wanted - 1, 2 * (wanted - expected)], 1)).T @ kernel)
     return rows
+
+
+def sketched_labels(surface: Surface, given: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(m,) labels by kernel regression from the anchors `given`, wherever they lie and in any order."""
+    some = slice(None, None, len(given) // _MOST_SKETCHED + 1)
+    examples, (ids, places) = given[some], np.unique(labels[some], return_inverse=True)
+    features = sum(_distances(layer, examples) ** 2 for layer in surface.layers)
+    kernel = np.exp(-np.sqrt(features / 3 + _distances(surface.xyz, examples) ** 2))
+    weights = np.linalg.solve(kernel[:, examples] + 0.01 * np.eye(len(examples)), np.eye(len(ids))[places])
+    sketched = ids[(kernel.T @ weights).argmax(axis=1)]
+    sketched[given] = labels
+    return sketched
 
 
 def _distances(values: np.ndarray, examples: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ibt_core.errors import IbtError
 from ibt_core.geometry.frame import chunks
 from ibt_core.geometry.transfer import nearest
-from ibt_core.labeling.cues import Click, decoder_inputs
+from ibt_core.labeling.cues import Click, decoder_inputs, sketched_labels
 from ibt_core.labeling.decoder import bundled_weights, decode
 from ibt_core.labeling.surface import Surface
 from ibt_core.parts import UNLABELLED, Part
@@ -163,7 +163,9 @@ def _replay(
     _, from_end = np.unique(anchors.owner[indices[::-1]], return_index=True)
     order = np.sort(len(indices) - 1 - from_end)
     at, wanted = anchors.owner[indices[order]], labels[order]
-    for step in range(len(at)):
+    from_nothing = bool((present == UNLABELLED).all())
+    step = 0
+    for step in range(0 if from_nothing and len(at) > _MOST_CLICKS else len(at) + 1):
         wrong = present[at] != wanted
         if not wrong.any():
             break
@@ -174,6 +176,9 @@ def _replay(
         claimed = spreader.claim(spreader.click(seeds, int(wanted[first]), present, given, columns))
         present[claimed] = wanted[first]
         changed |= claimed
+    if from_nothing and len(at) - step > max(2, len(at) // 4):
+        # Many points were right when their turn came, so these are examples and not corrections.
+        present, changed[:] = sketched_labels(spreader.surface, at, wanted), True
     changed[at] = True
     result = spreader.to_points(np.where(changed, present, UNLABELLED), UNLABELLED)
     np.copyto(result, start, where=result == UNLABELLED)

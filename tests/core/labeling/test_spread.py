@@ -47,7 +47,9 @@ def test_one_click_mends_its_region_and_gives_only_its_own_label(chair):
     before = editor.state.labels
     after = correct(chair[1].anchors, before, click, [BACK])
     assert (after[wrong] == BACK).mean() > 0.95
-    assert (after[after != before] == BACK).all() and (after != before).sum() < 1.1 * len(wrong)
+    assert (after[after != before] == BACK).all()
+    harmed = (before == chair[0].labels) & (after != before)
+    assert harmed.sum() < 0.15 * len(wrong)
     assert after[-1] == -1
     editor.spread(spreader_for(chair[1].anchors), click, BACK, model_parts=chair[1].part_names)
     assert np.array_equal(editor.state.labels, after)
@@ -84,7 +86,7 @@ def test_clicks_label_an_unknown_object_better_than_geometry_alone(model):
     assert scores[-1] > 88 and np.mean(scores) > np.mean(simulate(case, geometry_only, "largest"))
 
 
-@pytest.mark.parametrize(("count", "accuracy"), [(20, 0.7), (300, 0.9)])
+@pytest.mark.parametrize(("count", "accuracy"), [(20, 0.85), (300, 0.9)])
 def test_any_given_points_keep_their_labels_in_the_callers_own_numbers(chair, count, accuracy):
     shape, prediction = chair
     given, truth = np.random.default_rng(0).permutation(11_999)[:count], 70_000 * shape.labels + 5
