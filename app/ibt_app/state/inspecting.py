@@ -79,7 +79,7 @@ def pass_views(seen: Inspection, display: DisplayPoints, choices: InspectChoices
             title += ", mean of channels" if choices.channel is None else f", channel {choices.channel}"
         if np.isfinite(seen.forced_gates).any():
             title += " (what if)"
-        scale = None if shown.limits is None else ColourScale(kind.unit, *shown.limits)
+        scale = None if shown.limits is None else _scale(kind.unit, *shown.limits)
         colours = shown.colours if scale is None else scale_colours(shown.values, scale)
         marks = [Marks(_POINT_COLOUR, rings=positions[[choices.point]], ring_radius=9)]
         if choices.lines and kind.uses_point and kind.group == "Global attention":
@@ -103,6 +103,13 @@ def what_if_views(seen: Inspection, altered: Inspection | None) -> list[View]:
         View(_spread(seen, label_colours(altered.labels, altered.parts)), "With the forced gates"),
         View(_spread(seen, label_colours(changed, _CHANGES)), "Red points changed their label"),
     ]
+
+
+def _scale(unit: str, low: float, high: float) -> ColourScale:
+    """Attention often spans many powers of ten, and a linear scale would leave all but its peak dark."""
+    if 0 < low < high / 1000:
+        return ColourScale(unit, max(low, high / 1e5), high, logarithmic=True)
+    return ColourScale(unit, low, high)
 
 
 def _spread(seen: Inspection, colours: np.ndarray) -> Paint:
