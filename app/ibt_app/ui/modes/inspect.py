@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog
 
 from ibt_app.state.colour_choices import PARTS, view_for
@@ -145,6 +146,9 @@ class InspectMode(Mode):
         document = self.session.document
         assert document is not None and document.prediction is not None
         self.probed = ProbedPass(document, document.prediction, seen)
+        for layer in range(len(seen.queries)):
+            # Each matrix takes a frame's time, which the first change of layer should not wait for.
+            QTimer.singleShot(40 * layer, self, partial(seen.attention_matrix, layer))
         # Start on the point nearest to the viewer, which nothing covers.
         _, _, depth = project(seen_positions(seen, document.display), self.viewport.matrix(), (2, 2))
         self.choices.point = int(depth.argmin())
