@@ -30,6 +30,11 @@ class Screen:
         spacing: float,
         shown: np.ndarray | None = None,
     ) -> None:
+        # An object that is cut out of a scene costs only its own points.
+        self._rows = None
+        if shown is not None and 4 * np.count_nonzero(shown) < len(shown):
+            self._rows = np.flatnonzero(shown)
+            points, shown = points.take(self._rows, axis=0), None
         self.points, self.matrix, self.size, self._spacing = points, matrix, size, spacing
         width, height = size
         # Pixels are numbered in an image with a border of one, which takes every point that is out of view.
@@ -47,7 +52,7 @@ class Screen:
         image, pen = self._canvas()
         if len(corners) > 2:
             pen.polygon([(x + 1, y + 1) for x, y in corners], fill=1)
-        return self._under(image, through)
+        return self._in_scan(self._under(image, through))
 
     def brush(self, way: Sequence[Pixel], radius: float, *, through: bool) -> np.ndarray:
         """The points that a brush of `radius` pixels meets on its `way`.
@@ -61,7 +66,7 @@ class Screen:
             pen.circle((x + 1, y + 1), radius, fill=1)
         under = self._under(image, through)
         if through or not len(under):
-            return under
+            return self._in_scan(under)
         pixel, depth = self._pixel[under], self._depth[under]
         y, x = np.divmod(pixel, self.size[0] + 2)
         x, y = x.astype(np.float32) - 0.5, y.astype(np.float32) - 0.5
@@ -71,12 +76,15 @@ class Screen:
             centre = depth[away.argmin()]
             reach = 2 * radius * float(pixel_size(centre, self.matrix, self.size))
             met |= (away <= 1.3 * (radius + 1) ** 2) & (np.abs(depth - centre) <= reach)
-        return under[met]
+        return self._in_scan(under[met])
 
     def prepare(self) -> "Screen":
         """Do now what the first selection of visible points would have to do."""
         _ = self._limits
         return self
+
+    def _in_scan(self, places: np.ndarray) -> np.ndarray:
+        return places if self._rows is None else self._rows[places]
 
     def _canvas(self) -> tuple[Image.Image, ImageDraw.ImageDraw]:
         image = Image.new("L", (self.size[0] + 2, self.size[1] + 2))

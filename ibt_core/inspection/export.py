@@ -12,7 +12,7 @@ from ibt_core.config import LAYERS, WIDTH
 from ibt_core.errors import FileError, IbtError
 from ibt_core.evaluation.picture import Picture, view_axes
 from ibt_core.inspection.result import Inspection, within
-from ibt_core.inspection.views import COLOUR_MAP, VIEWS, find_view, show
+from ibt_core.inspection.views import VIEWS, find_view, show
 from ibt_core.io import atomic_path, write_cloud
 from ibt_core.parts import UNLABELLED
 
@@ -116,7 +116,7 @@ def _write_picture(
     path: Path, seen: Inspection, cloud: Cloud, name: str, layers: list[int], point: int, channel: int | None
 ) -> None:
     from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import Normalize
+    from matplotlib.colors import ListedColormap, LogNorm, Normalize
     from matplotlib.figure import Figure
 
     view = find_view(name)
@@ -137,10 +137,11 @@ def _write_picture(
         axes.set_axis_off()
         if mark is not None:
             axes.scatter(*mark, s=130, facecolors="none", edgecolors="#e5383b", linewidths=2)
-        if shown.limits:
-            scale = ScalarMappable(Normalize(*shown.limits), COLOUR_MAP)
-            bar = figure.colorbar(scale, ax=axes, location="bottom", shrink=0.8, pad=0.02, label=view.unit)
-            bar.ax.locator_params(nbins=4)
+        if scale := shown.scale:
+            norm = (LogNorm if scale.logarithmic else Normalize)(scale.low, scale.high)
+            colours = ScalarMappable(norm, ListedColormap(scale.table / 255))
+            bar = figure.colorbar(colours, ax=axes, location="bottom", shrink=0.8, pad=0.02, label=view.unit)
+            bar.ax.locator_params(**{"numticks" if scale.logarithmic else "nbins": 4})
     with atomic_path(path) as draft:
         figure.savefig(draft, format="png")
 

@@ -6,11 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ibt_core.colour_scale import ColourScale
 from ibt_core.errors import IbtError
 from ibt_core.inspection.result import Inspection
-from ibt_core.parts import UNLABELLED_COLOUR, colour_to_rgb
-
-COLOUR_MAP = "viridis"
 
 
 @dataclass(frozen=True)
@@ -107,8 +105,12 @@ class Shown(NamedTuple):
     """(n,) or (n, 3), as `View.values` gives them."""
     colours: np.ndarray
     """(n, 3) uint8. `Inspection.spread(colours, 0)` colours the whole scan."""
-    limits: tuple[float, float] | None
-    """The values at the two ends of `COLOUR_MAP`; None for a view in red, green and blue."""
+    scale: ColourScale | None
+    """None for a view in red, green and blue."""
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        return (self.scale.low, self.scale.high) if self.scale else None
 
 
 def find_view(name: str) -> View:
@@ -120,17 +122,16 @@ def find_view(name: str) -> View:
 
 def show(seen: Inspection, view: str, layer: int, point: int = 0, channel: int | None = None) -> Shown:
     """One of `VIEWS` with its colours, over a range fitted to the values."""
-    from matplotlib import colormaps
-
-    values = find_view(view).values(seen, layer, point, channel)
+    kind = find_view(view)
+    values = kind.values(seen, layer, point, channel)
     if values.ndim == 2:
-        channels = [_scaled(column, _fit(column)) for column in values.T]
+        channels = [ColourScale("", *_fit(column)).position(column) for column in values.T]
         return Shown(values, np.rint(255 * np.stack(channels, 1)).astype(np.uint8), None)
-    known = ~np.isnan(values)
-    limits = _fit(values[known])
-    colours = np.tile(colour_to_rgb(UNLABELLED_COLOUR), (len(values), 1))
-    colours[known] = colormaps[COLOUR_MAP](_scaled(values[known], limits), bytes=True)[:, :3]
-    return Shown(values, colours, limits)
+    low, high = _fit(values[~np.isnan(values)])
+    # Attention often spans many powers of ten, and a linear scale would leave all but its peak dark.
+    peaked = 0 < low < high / 1000
+    scale = ColourScale(kind.unit, max(low, high / 1e5) if peaked else low, high, logarithmic=peaked)
+    return Shown(values, scale.colours(values), scale)
 
 
 def _fit(values: np.ndarray) -> tuple[float, float]:
@@ -141,7 +142,3 @@ def _fit(values: np.ndarray) -> tuple[float, float]:
         if high > low:
             return low, high
     return min(low, 0.0), max(high, 1.0)
-
-
-def _scaled(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
-    return ((values.astype(float) - limits[0]) / (limits[1] - limits[0])).clip(0, 1)

@@ -39,7 +39,8 @@ class LabelSession:
     Unsaved work that an earlier session left comes back as the first step, which can be undone.
     """
 
-    def __init__(self, cloud: Cloud) -> None:
+    def __init__(self, cloud: Cloud, coordinates: str | None = None) -> None:
+        """`coordinates` is the fingerprint of the cloud's, where the caller has it already."""
         if cloud.path is None:
             raise IbtError("Write this cloud to a file before labelling it.")
         self._cloud, self.path, self.shape = cloud, cloud.path, cloud.shape
@@ -57,7 +58,7 @@ class LabelSession:
         except OSError as error:
             self.notes.append(f"A second window on this scan would go unnoticed: {error.strerror}.")
         try:
-            self._begin()
+            self._begin(coordinates or fingerprint(cloud.xyz))
         except BaseException:
             self._lock.release()
             raise
@@ -125,11 +126,9 @@ class LabelSession:
         self._journal.close()
         self._lock.release()
 
-    def _begin(self) -> None:
+    def _begin(self, coordinates: str) -> None:
         self._scan_stamp = _stamp(self.path)
-        on_disk = Subject(
-            str(self.path.resolve()), self.shape, fingerprint(self._cloud.xyz), _stamp(self.saved_path)
-        )
+        on_disk = Subject(str(self.path.resolve()), self.shape, coordinates, _stamp(self.saved_path))
         self._subject = on_disk
         self._journal = Journal(journal_path(self.path, self.shape, on_disk.fingerprint))
         self.editor = Editor(self._stored_state(), self._record)

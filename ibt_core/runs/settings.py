@@ -122,6 +122,7 @@ class Settings:
 
     stretch: float = _setting(1.2, "Augmentation", "Stretch", "Largest factor along an axis.", 1, 4)
     bend: float = _setting(0.0, "Augmentation", "Bend", "Size of a smooth warp, in radii of the scan.", 0, 1)
+    tilt: float = _setting(0.0, "Augmentation", "Tilt", "Largest turn out of the frame, in degrees.", 0, 180)
     shift: float = _setting(0.0, "Augmentation", "Shift", "Largest shift, in radii of the scan.", 0, 1)
     mirror: bool = _setting(True, "Augmentation", "Mirror", "Mirror aligned scans left to right.")
     views: float = _setting(0.2, "Augmentation", "One-sided views", "Share seen from one side.", 0, 1)

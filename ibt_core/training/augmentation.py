@@ -41,7 +41,8 @@ def augment(batch: Batch, settings: Settings) -> Batch:
     xyz = xyz + noise[:, :, None] * torch.randn_like(xyz)
 
     xyz = xyz - xyz.mean(1, keepdim=True)
-    axes = _axes(xyz, settings).to(device)
+    axes = _axes(xyz, settings)
+    axes = (axes @ _tilts(count, settings.tilt) if settings.tilt else axes).to(device)
     xyz = xyz @ axes / xyz.norm(dim=2).amax(1).clamp(min=1e-9)[:, None, None]
     stray = chance(settings.strays) & (torch.rand(labels.shape, device=device) < _STRAY_SHARE)
     xyz = torch.where(stray[:, :, None], 1.2 * torch.rand_like(xyz) - 0.6, xyz)
@@ -86,6 +87,12 @@ def _stretches(count: int, settings: Settings) -> Tensor:
     along = _directions(count, 3) if settings.orientation == "any" else torch.eye(3).expand(count, 3, 3)
     logs = math.log(settings.stretch) * (2 * torch.rand(count, 3, 1) - 1)
     return torch.linalg.matrix_exp(along.mT @ (logs * along))
+
+
+def _tilts(count: int, degrees: float) -> Tensor:
+    """(count, 3, 3) turns about any axis."""
+    turns = _directions(count, 1) * math.radians(degrees) * torch.rand(count, 1, 1)
+    return torch.linalg.matrix_exp(torch.linalg.cross(turns, torch.eye(3)[None]))
 
 
 def _axes(centred: Tensor, settings: Settings) -> Tensor:

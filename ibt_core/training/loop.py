@@ -11,11 +11,10 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ibt_core.config import ModelCard
 from ibt_core.nn import IBTNetwork, save_network
-from ibt_core.progress import Progress
+from ibt_core.progress import Progress, duration_text
 from ibt_core.ranks import Ranks
 from ibt_core.runs.events import Listener, Note, Record
 from ibt_core.runs.folder import Run, RunConfig, State, Status
-from ibt_core.runs.plan import duration_text
 from ibt_core.runs.speed import Machine, remember_speed
 from ibt_core.training.augmentation import augment
 from ibt_core.training.batches import Batches

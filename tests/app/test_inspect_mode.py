@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 
-from ibt_app.state.colouring import scale_colours
 from ibt_app.state.inspecting import parse_channels
 from ibt_core import IbtError, read_cloud, write_cloud
 from ibt_core.synthetic import make_shape
@@ -15,7 +14,7 @@ def assert_coloured_by(app, seen, values, view=0):
     indices, colours = app.drawn(view)
     scale = app.viewport.views[view].scale
     assert np.nanmin(values) <= scale.low < scale.high <= np.nanmax(values)
-    assert (colours == scale_colours(values[seen.seen_of_row[indices]], scale)).all()
+    assert (colours == scale.colours(values[seen.seen_of_row[indices]])).all()
 
 
 def test_a_click_shows_what_each_layer_does_with_the_point(app, tmp_path):

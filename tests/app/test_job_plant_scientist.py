@@ -39,8 +39,8 @@ def click_on_errors(app, truth, clicks):
         app.click(app.where(point))
 
 
-def do_the_job(launch, folder, truths, *, by_hand, clicks, start, look=lambda app, step: None):
-    """`truths` are the scans' right labels, in the list's order. Returns the window and the finished job."""
+def until_the_crash(launch, folder, truths, *, by_hand, clicks, start, look=lambda app, step: None):
+    """`truths` are the scans' right labels, in the list's order. Returns the window, in mid-training."""
     app = launch()
     app.open(folder)
     app.key(Key.Key_4, CONTROL)
@@ -61,14 +61,13 @@ def do_the_job(launch, folder, truths, *, by_hand, clicks, start, look=lambda ap
     assert f"{by_hand - 1} to train on, 1 to validate on" in dialog.findings.details.text()
     job = start(app, dialog)
     click_on_errors(app, truths[by_hand], clicks)
-    unsaved = labels(app).copy()
     app.wait(lambda: job.has_model and sum("validation scan" in line for line in job.saved.log) > 1)
     look(app, "training")
+    return app
 
-    # A crash: the job's process dies with the window, and nothing is asked or saved.
-    psutil.Process(app.window.training.queue.worker.pid).kill()
-    app.studio.close_guards.clear()
-    app.window.close()
+
+def after_the_crash(launch, folder, truths, unsaved, *, by_hand, look=lambda app, step: None):
+    """`unsaved` are the labels that the open scan had. Returns the finished job."""
     app = launch()
     app.wait(lambda: {"training", "unsaved work"} <= app.studio.banner.messages.keys())
     look(app, "relaunched")
@@ -112,7 +111,7 @@ def do_the_job(launch, folder, truths, *, by_hand, clicks, start, look=lambda ap
     assert np.array_equal(written.truth(), labels(app))
     assert [part.name for part in written.parts] == ["stem", "leaf"]
     assert len(written.xyz) == len(truths[place]) and set(written.labels) == {0, 1}
-    return app, job
+    return job
 
 
 def test_the_whole_job(launch, tmp_path):
@@ -125,4 +124,11 @@ def test_the_whole_job(launch, tmp_path):
     def start(app, dialog):
         return start_small_job(app, dialog, epochs=60)
 
-    do_the_job(launch, folder, [plant.labels for plant in plants], by_hand=2, clicks=3, start=start)
+    truths = [plant.labels for plant in plants]
+    app = until_the_crash(launch, folder, truths, by_hand=2, clicks=3, start=start)
+    unsaved = labels(app).copy()
+    # The job's process dies with the window, and nothing is asked or saved.
+    psutil.Process(app.window.training.queue.worker.pid).kill()
+    app.studio.close_guards.clear()
+    app.window.close()
+    after_the_crash(launch, folder, truths, unsaved, by_hand=2)

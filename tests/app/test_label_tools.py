@@ -67,6 +67,35 @@ def click_cell(app, row, column):
     return centre
 
 
+def test_the_keyboard_alone_works_the_tools(sheets):
+    app, (x, y) = sheets, pixels(sheets)
+    control, shift = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+
+    def move(key, steps):
+        for _ in range(steps):
+            app.key(key, control)
+
+    matrix, bare = app.viewport.matrix(), app.pixels()
+    app.key(Key.Key_M)
+    move(Key.Key_Left, 10)
+    assert (app.pixels() != bare).any(), "the crosshair does not show"
+    app.key(Key.Key_Return, shift)
+    move(Key.Key_Right, 15)
+    move(Key.Key_Down, 10)
+    app.key(Key.Key_Return)
+    assert_painted(app, np.minimum.reduce([x + 120, 60 - x, y, 120 - y]))
+
+    app.key(Key.Key_Z, control)
+    app.key(Key.Key_G)
+    for key in (Key.Key_Up, Key.Key_Left, Key.Key_Down):
+        move(key, 15)
+        app.key(Key.Key_Return)
+    assert (labels(app) == -1).all()
+    app.key(Key.Key_Return)
+    assert_painted(app, np.minimum.reduce([x + 120, y + 60, -(x + y) / 1.4]))
+    assert np.array_equal(app.viewport.matrix(), matrix)
+
+
 def test_each_tool_paints_the_visible_sheet_or_both(sheets):
     app, (x, y) = sheets, pixels(sheets)
     diamond = spots(app, (0, -130), (130, 0), (0, 130), (-130, 0))

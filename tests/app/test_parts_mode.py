@@ -6,7 +6,6 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QLabel
 from scipy.spatial.transform import Rotation
 
-from ibt_app.state.colouring import scale_colours
 from ibt_app.ui.dialogs.export import ExportDialog
 from ibt_app.ui.dialogs.read_as import ReadAsDialog
 from ibt_app.ui.theme import theme
@@ -104,7 +103,7 @@ def test_fields_columns_and_export(app, chair, tmp_path):
     app.choose(panel.colour_by, "Field: heat")
     scale, (indices, colours) = app.viewport.views[0].scale, app.drawn()
     assert (scale.low, scale.high) == pytest.approx((10, 20), abs=0.1)
-    assert (colours == scale_colours(app.session.document.cloud.fields["heat"][indices], scale)).all()
+    assert (colours == scale.colours(app.session.document.cloud.fields["heat"][indices])).all()
 
     app.do("export")
     dialog = app.window.findChild(ExportDialog)

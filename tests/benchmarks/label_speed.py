@@ -19,6 +19,7 @@ from ibt_app.state.document import Document
 from ibt_app.state.label_options import LabelOptions
 from ibt_app.state.label_work import LabelWork
 from ibt_core import Cloud, load_model
+from ibt_core.io.saved_labels import fingerprint
 from ibt_core.synthetic import make_shape
 
 SIZE = (960, 570)
@@ -46,7 +47,9 @@ def measure(points: int, folder: Path) -> None:
 
     note(
         "opening for labelling",
-        lambda: works.append(LabelWork(Document(None, cloud, display), LabelOptions(), background)),
+        lambda: works.append(
+            LabelWork(Document(None, cloud, display, fingerprint(cloud.xyz)), LabelOptions(), background)
+        ),
     )
     (work,) = works
     note("taking the prediction", lambda: work.follow(prediction, trusted=True))

@@ -6,13 +6,14 @@ from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 
+from ibt_app.scene.crosshair import ARROWS, Crosshair
 from ibt_app.scene.tool import Pointer
 
 if TYPE_CHECKING:
     from ibt_app.scene.viewport import Viewport
 
 _Button, _Key, _Modifier, _Type = Qt.MouseButton, Qt.Key, Qt.KeyboardModifier, QEvent.Type
-_ARROWS = {_Key.Key_Left: (-25, 0), _Key.Key_Right: (25, 0), _Key.Key_Up: (0, -25), _Key.Key_Down: (0, 25)}
+_ARROW_PIXELS = 25
 _ZOOM_KEYS = {_Key.Key_Plus: 1.25, _Key.Key_Equal: 1.25, _Key.Key_Minus: 0.8}
 
 
@@ -31,14 +32,17 @@ class Navigation(QObject):
         self._left_edge = 0
         self._travelled = False
         self._space = False
+        self.crosshair = Crosshair(viewport)
         viewport.installEventFilter(self)
 
     def end_drag(self) -> None:
-        self._drag = None
+        self._drag, self.crosshair.held = None, False
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
         if isinstance(event, QMouseEvent) and self._viewport.display is not None:
+            if event.spontaneous() and not self.crosshair.held:
+                self.crosshair.hide()
             if kind == _Type.MouseMove:
                 self._move(event)
             elif kind == _Type.MouseButtonRelease:
@@ -142,16 +146,21 @@ class Navigation(QObject):
             return True
         if not pressed:
             return False
+        if self.crosshair.aimed and self.crosshair.key(event):
+            return True
         if viewport.tool is not None and viewport.tool.key(event):
             viewport.update_overlay()
         elif key in _ZOOM_KEYS:
             viewport.zoom(_ZOOM_KEYS[key])
-        elif key not in _ARROWS:
+        elif self.crosshair.key(event):
+            return True
+        elif key not in ARROWS:
             return False
         else:
+            dx, dy = (_ARROW_PIXELS * way for way in ARROWS[key])
             if event.modifiers() & _Modifier.ShiftModifier:
-                viewport.camera.pan(*_ARROWS[key], viewport.height())
+                viewport.camera.pan(dx, dy, viewport.height())
             else:
-                viewport.camera.orbit(*_ARROWS[key])
+                viewport.camera.orbit(dx, dy)
             viewport.camera_moved()
         return True

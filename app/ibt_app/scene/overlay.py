@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPalette, QPen
 
-from ibt_app.state.colouring import colour_table
-from ibt_app.state.views import ColourScale, Marks, View
+from ibt_app.state.views import Marks, View
+from ibt_core.colour_scale import ColourScale
 from ibt_core.geometry.projection import project
 
 _Align = Qt.AlignmentFlag
@@ -58,7 +58,7 @@ def _draw_scale(painter: QPainter, palette: QPalette, scale: ColourScale, size: 
     width = min(size[0] - 44, 280)
     bar = QRectF((size[0] - width) / 2, size[1] - 42, width, 9)
     _draw_plate(painter, palette, bar.adjusted(-10, -24, 10, 23))
-    table = np.ascontiguousarray(colour_table(scale.colour_map))
+    table = scale.table
     painter.drawImage(bar, QImage(table.data, len(table), 1, QImage.Format.Format_RGB888))
     painter.setPen(palette.windowText().color())
     title = scale.title + (" (log)" if scale.logarithmic else "")

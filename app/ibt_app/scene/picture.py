@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from ibt_app.scene.layer import Layer
 
 
+def size_of_each(widget: QWidget, views: int) -> tuple[int, int]:
+    """In pixels, of `views` side by side in the widget."""
+    return max(widget.width() // max(views, 1), 1), max(widget.height(), 1)
+
+
 class Picture(QObject):
     """A coarse layer shows while the camera moves. At rest, a thread picks the points of a finer one."""
 
@@ -59,7 +64,7 @@ class Picture(QObject):
 
     @property
     def view_size(self) -> tuple[int, int]:
-        return max(self._viewport.width() // self._views, 1), max(self._viewport.height(), 1)
+        return size_of_each(self._viewport, len(self._paints))
 
     @property
     def _views(self) -> int:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from ibt_app.scene import overlay
 from ibt_app.scene.navigation import Navigation
-from ibt_app.scene.picture import Picture
+from ibt_app.scene.picture import Picture, size_of_each
 from ibt_app.scene.tool import Tool
 from ibt_app.state.camera import STANDARD_VIEWS, Camera, upright_pose
 from ibt_app.state.detail import overview, shown_by
@@ -145,7 +145,12 @@ class Viewport(QWidget):
     @property
     def view_size(self) -> tuple[int, int]:
         """Of each view, in pixels."""
-        return max(self.width() // max(len(self.views), 1), 1), max(self.height(), 1)
+        return size_of_each(self, len(self.views))
+
+    @property
+    def pointed_at(self) -> bool:
+        """By the mouse, or by the keyboard's crosshair."""
+        return self.underMouse() or self._navigation.crosshair.position is not None
 
     def view_at(self, x: float) -> int:
         return int(np.clip(x // self.view_size[0], 0, max(len(self.views) - 1, 0)))
@@ -245,6 +250,7 @@ class Viewport(QWidget):
             if self.tool is not None:
                 self.tool.paint(painter)
             painter.restore()
+        self._navigation.crosshair.paint(painter)
 
     def _resize_canvas(self) -> None:
         if self.picture is not None:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ibt_app.state.colouring import fit_scale, opaque, paint_labels, paint_rgb, paint_values, scale_colours
+from ibt_app.state.colouring import fit_scale, opaque, paint_labels, paint_rgb, paint_values
 from ibt_app.state.document import Document
 from ibt_app.state.labelling import Labelling
-from ibt_app.state.views import ColourScale, View
+from ibt_app.state.views import View
+from ibt_core.colour_scale import ColourScale
 
 PARTS, CONFIDENCE, LABELS, RGB, HEIGHT = (
     "Predicted parts",
@@ -76,12 +77,17 @@ def view_for(choice: Choice, document: Document) -> View:
 
 
 def _height_view(document: Document, shown_as_chosen: bool) -> View:
-    display, up, xyz = document.display, document.up_vector(), document.cloud.xyz
-    heights = (display.outline * display.scale + display.origin) @ up
-    if shown_as_chosen:
-        scale = fit_scale(HEIGHT, heights)
-        return View(lambda indices: opaque(scale_colours(xyz[indices] @ up, scale)), scale=scale)
-    # While the parts are on their way, grey cannot be mistaken for them.
+    display, up = document.display, document.up_vector()
+
+    def height(points: np.ndarray) -> np.ndarray:
+        return points @ (display.scale * up) + display.origin @ up
+
+    heights = height(display.outline)
     low, high = float(heights.min()), float(heights.max())
+    # While the parts are on their way, grey cannot be mistaken for them.
     grey = ColourScale("", 2 * low - high, 2 * high - low, "gray")
-    return View(lambda indices: opaque(scale_colours(xyz[indices] @ up, grey)))
+    scale = fit_scale(HEIGHT, heights) if shown_as_chosen else grey
+    return View(
+        lambda indices: opaque(scale.colours(height(display.points.take(indices, axis=0)))),
+        scale=scale if shown_as_chosen else None,
+    )

@@ -1,12 +1,12 @@
 """Ways to colour a scan's points."""
 
 from collections.abc import Collection, Sequence
-from functools import cache
 
 import numpy as np
 
 from ibt_app.state.display import spread_sample
-from ibt_app.state.views import ColourScale, Paint
+from ibt_app.state.views import Paint
+from ibt_core.colour_scale import ColourScale
 from ibt_core.parts import UNLABELLED_COLOUR, Part, colour_to_rgb, label_colours
 
 
@@ -30,7 +30,7 @@ def paint_labels(labels: np.ndarray, parts: Sequence[Part]) -> Paint:
 
 
 def paint_values(values: np.ndarray, scale: ColourScale) -> Paint:
-    return lambda indices: opaque(scale_colours(values[indices], scale))
+    return lambda indices: opaque(scale.colours(values[indices]))
 
 
 def hiding(paint: Paint, labels: np.ndarray, hidden: Collection[int]) -> Paint:
@@ -56,22 +56,3 @@ def fit_scale(
     if low == high and len(sample):
         low, high = sample.min(), sample.max()
     return ColourScale(title, float(low), float(high), colour_map)
-
-
-def scale_colours(values: np.ndarray, scale: ColourScale) -> np.ndarray:
-    """(n, 3) uint8; grey for NaN."""
-    values, low, high = values.astype(np.float64), scale.low, scale.high
-    if scale.logarithmic:
-        values, low, high = np.log(np.maximum(values, low)), np.log(low), np.log(high)
-    position = ((values - low) / ((high - low) or 1)).clip(0, 1)
-    colours = colour_table(scale.colour_map)[np.rint(np.nan_to_num(position) * 255).astype(np.intp)]
-    colours[np.isnan(position)] = colour_to_rgb(UNLABELLED_COLOUR)
-    return colours
-
-
-@cache
-def colour_table(name: str) -> np.ndarray:
-    """(256, 3) uint8 from a matplotlib map, less its darkest end, which the background would hide."""
-    from matplotlib import colormaps
-
-    return colormaps[name](np.linspace(0.1, 1, 256), bytes=True)[:, :3]

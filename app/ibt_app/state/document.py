@@ -38,6 +38,8 @@ class Document:
     source: Source
     cloud: Cloud
     display: DisplayPoints
+    fingerprint: str
+    """Of the coordinates, as saved labels hold it."""
     prediction: Prediction | None = None
     """The current model's. None while it is on its way."""
     chosen_category: str | None = None

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ibt_app.state.colouring import opaque, scale_colours
+from ibt_app.state.colouring import opaque
 from ibt_app.state.display import DisplayPoints
-from ibt_app.state.views import ColourScale, Marks, Paint, View
+from ibt_app.state.views import Marks, Paint, View
 from ibt_core.config import LAYERS, WIDTH
 from ibt_core.errors import IbtError
 from ibt_core.inspection import VIEWS, Inspection, show
@@ -79,8 +79,6 @@ def pass_views(seen: Inspection, display: DisplayPoints, choices: InspectChoices
             title += ", mean of channels" if choices.channel is None else f", channel {choices.channel}"
         if np.isfinite(seen.forced_gates).any():
             title += " (what if)"
-        scale = None if shown.limits is None else _scale(kind.unit, *shown.limits)
-        colours = shown.colours if scale is None else scale_colours(shown.values, scale)
         marks = [Marks(_POINT_COLOUR, rings=positions[[choices.point]], ring_radius=9)]
         if choices.lines and kind.uses_point and kind.group == "Global attention":
             strongest = positions[np.argsort(-shown.values, kind="stable")[:12]]
@@ -89,7 +87,9 @@ def pass_views(seen: Inspection, display: DisplayPoints, choices: InspectChoices
                 0, Marks(lines=np.stack([starts, strongest], axis=1), rings=strongest, ring_radius=2.5)
             )
         has_point = kind.uses_point or kind.group == "Gates"
-        views.append(View(_spread(seen, colours), title, scale, tuple(marks) if has_point else ()))
+        views.append(
+            View(_spread(seen, shown.colours), title, shown.scale, tuple(marks) if has_point else ())
+        )
     return views
 
 
@@ -103,13 +103,6 @@ def what_if_views(seen: Inspection, altered: Inspection | None) -> list[View]:
         View(_spread(seen, label_colours(altered.labels, altered.parts)), "With the forced gates"),
         View(_spread(seen, label_colours(changed, _CHANGES)), "Red points changed their label"),
     ]
-
-
-def _scale(unit: str, low: float, high: float) -> ColourScale:
-    """Attention often spans many powers of ten, and a linear scale would leave all but its peak dark."""
-    if 0 < low < high / 1000:
-        return ColourScale(unit, max(low, high / 1e5), high, logarithmic=True)
-    return ColourScale(unit, low, high)
 
 
 def _spread(seen: Inspection, colours: np.ndarray) -> Paint:

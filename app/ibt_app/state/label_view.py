@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ibt_app.state.colouring import opaque, scale_colours
+from ibt_app.state.colouring import opaque
 from ibt_app.state.label_options import ORIGINS, UNCERTAINTY
-from ibt_app.state.views import ColourScale, Marks, View
+from ibt_app.state.views import Marks, View
+from ibt_core.colour_scale import ColourScale
 from ibt_core.parts import UNLABELLED, Origin, Part, label_colours, part_colour
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def label_view(work: "LabelWork") -> View:
         if doubt is not None:
             owner = doubt[0].owner[indices]
             values = doubt[1][owner] * (state.origins[indices] < Origin.ACCEPTED.value)
-            return scale_colours(np.where(owner < 0, np.nan, values), _DOUBT)
+            return _DOUBT.colours(np.where(owner < 0, np.nan, values))
         if options.colour_by == ORIGINS:
             return label_colours(state.origins[indices], ORIGIN_PARTS)
         labels = state.labels[indices]

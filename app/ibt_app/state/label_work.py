@@ -38,7 +38,7 @@ class LabelWork:
     def __init__(self, document: Document, options: LabelOptions, background: Executor) -> None:
         """Raises IbtError when the scan cannot be labelled now. `background` prepares what takes a moment."""
         self.document, self.options, self._background = document, options, background
-        self.session = LabelSession(document.cloud)
+        self.session = LabelSession(document.cloud, document.fingerprint)
         self.editor = self.session.editor
         self.scope = Scope(document.display.points)
         self.chosen: int | None = None

@@ -5,22 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ibt_core.colour_scale import ColourScale
+
 Paint = Callable[[np.ndarray], np.ndarray]
 """From (n,) point indices to (n, 4) uint8 RGBA; alpha 0 hides a point.
 
 It is called for the drawn points alone, so a recolour costs the same on any size of scan.
 """
-
-
-@dataclass(frozen=True, eq=False)
-class ColourScale:
-    """A colour bar: the values from `low` to `high` run through the colour map."""
-
-    title: str
-    low: float
-    high: float
-    colour_map: str = "viridis"
-    logarithmic: bool = False
 
 
 @dataclass(frozen=True, eq=False)

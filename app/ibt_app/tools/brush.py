@@ -46,5 +46,5 @@ class BrushTool(LabelTool):
         return last is not None
 
     def paint(self, painter: QPainter) -> None:
-        if self._cursor is not None and self.viewport.underMouse():
+        if self._cursor is not None and self.viewport.pointed_at:
             self.draw(painter, circles([self._cursor], self.work.options.radius), filled=True, width=1.5)

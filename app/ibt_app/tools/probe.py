@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
 
 from ibt_app.scene.tool import Pointer, Tool
 from ibt_app.scene.viewport import Viewport
@@ -38,14 +37,6 @@ class Probe(Tool):
     def click(self, pointer: Pointer) -> None:
         if (index := self._viewport.pick(pointer.x, pointer.y)) is not None:
             self._choose(index)
-
-    def key(self, event: QKeyEvent) -> bool:
-        """Enter takes the point in the middle of the view."""
-        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            return False
-        width, height = self._viewport.view_size
-        self.click(Pointer(width / 2, height / 2))
-        return True
 
     def _grips(self, pointer: Pointer) -> bool:
         if self.position is None:

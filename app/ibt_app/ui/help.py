@@ -16,6 +16,9 @@ _GESTURES = (
     ("Pan", "Right drag; Shift + drag or arrow keys"),
     ("Zoom", "Wheel; + and −"),
     ("Set the pivot", "Double click"),
+    ("Move the crosshair", "Ctrl + arrow keys; finely with Shift"),
+    ("Click at the crosshair", "Enter"),
+    ("Start or end a drag there", "Shift + Enter"),
     ("Steer the camera inside a tool", "Hold Space"),
 )
 

@@ -11,7 +11,7 @@ from ibt_app.state.document import Document, Source
 from ibt_app.state.session import Session
 from ibt_app.ui.widgets.banner import Banner
 from ibt_app.ui.widgets.status import StatusBar
-from ibt_app.workers import reading
+from ibt_app.workers import mapped, reading
 from ibt_app.workers.worker import Call, Worker
 from ibt_core.cloud import Cloud
 from ibt_core.datasets import Dataset, Scan
@@ -30,6 +30,7 @@ class Opener:
     def __init__(self, session: Session, worker: Worker, banner: Banner, status: StatusBar) -> None:
         self._session, self._banner, self._status = session, banner, status
         self.worker = worker
+        self.scratch = mapped.new_folder()
         self.leave_guards: list[Callable[[], bool]] = []
         """Each is asked just before the open scan is replaced or closed, and may refuse."""
         self.wanted: Source | None = None
@@ -58,7 +59,7 @@ class Opener:
     def open_source(self, source: Source, alone: bool = False) -> None:
         """With `alone`, the open data set closes once the scan has been read."""
         self.wanted = source
-        call = self.worker.call(reading.read_scan, source)
+        call = self.worker.call(reading.read_scan, source, Path(self.scratch.name))
         self._begin(call, source.name, partial(self._read, source, alone))
         call.reported.connect(self._preview)
         call.ended.connect(self._end_preview)
@@ -122,7 +123,7 @@ class Opener:
         self._abandon()
         self.wanted = self._session.document.source if self._session.document else None
 
-    def _read(self, source: Source, alone: bool, result: tuple[Cloud, DisplayPoints]) -> None:
+    def _read(self, source: Source, alone: bool, result: tuple[Cloud, DisplayPoints, str]) -> None:
         if not self._may_leave():
             self._stay()
             return

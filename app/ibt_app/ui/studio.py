@@ -64,3 +64,4 @@ class Studio:
     def stop_workers(self) -> None:
         for worker in self._workers:
             worker.stop()
+        self.opener.scratch.cleanup()

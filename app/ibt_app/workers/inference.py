@@ -31,6 +31,8 @@ class Shape(NamedTuple):
     up: str | None = None
     serial: int | None = None
     """The same number means the same points, so that the child may reuse its pass over them."""
+    rows: np.ndarray | None = None
+    """To predict for only these points."""
 
 
 _last_encoding: dict[tuple[object, ...], Any] = {}
@@ -58,7 +60,8 @@ def predict(link: Link, choice: ModelChoice, shape: Shape, category: str | None)
     key = (model, shape.serial, shape.up)
     if shape.serial is None or key not in _last_encoding:
         _last_encoding.clear()
-        _last_encoding[key] = model.encode(shape.xyz, faces=shape.faces, up=shape.up, progress=link.progress)
+        xyz = shape.xyz if shape.rows is None else shape.xyz[shape.rows]
+        _last_encoding[key] = model.encode(xyz, faces=shape.faces, up=shape.up, progress=link.progress)
     return model.decode(_last_encoding[key], category)
 
 

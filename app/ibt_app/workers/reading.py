@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from importlib.metadata import distribution
 from pathlib import Path
@@ -12,10 +13,12 @@ import numpy as np
 from ibt_app.state.display import DisplayPoints, prepare_display, spread_sample
 from ibt_app.state.document import Source
 from ibt_app.workers.child import Link
+from ibt_app.workers.mapped import to_file
 from ibt_core.cloud import Cloud
 from ibt_core.datasets import Dataset, open_dataset
 from ibt_core.folders import data_folder
 from ibt_core.io import Written, atomic_path, write_cloud
+from ibt_core.io.saved_labels import fingerprint
 from ibt_core.synthetic import make_shape
 
 _PREVIEW_POINTS = 60_000
@@ -50,7 +53,8 @@ class _Preview:
             self._due = time.monotonic() + 0.8
 
 
-def read_scan(link: Link, source: Source) -> tuple[Cloud, DisplayPoints]:
+def read_scan(link: Link, source: Source, scratch: Path) -> tuple[Cloud, DisplayPoints, str]:
+    """With the fingerprint of its coordinates. Large arrays go into files in `scratch`."""
     cloud = source.dataset.read(
         source.scan,
         label_field=source.label_field,
@@ -58,7 +62,13 @@ def read_scan(link: Link, source: Source) -> tuple[Cloud, DisplayPoints]:
         progress=link.progress,
         preview=_Preview(link),
     )
-    return cloud, prepare_display(cloud)
+    with ThreadPoolExecutor(1) as aside:
+        digest = aside.submit(fingerprint, cloud.xyz)
+        xyz = aside.submit(to_file, cloud.xyz, scratch)
+        display = prepare_display(cloud)
+        cloud.fields = {name: to_file(values, scratch) for name, values in cloud.fields.items()}
+    cloud.xyz = xyz.result()
+    return cloud, display, digest.result()
 
 
 def make_sample(link: Link, name: str) -> Dataset:

@@ -75,6 +75,18 @@ def test_what_is_not_shown_is_not_selected_and_hides_nothing():
     assert np.array_equal(seen, np.arange(900, 1800))
 
 
+@pytest.mark.parametrize("through", [False, True])
+def test_a_small_cut_selects_as_if_it_were_the_whole_scan(through):
+    points = np.random.default_rng(0).uniform(-1, 1, (20_000, 3)).astype(np.float32)
+    rows = np.flatnonzero(shown := np.abs(points).max(1) < 0.4)
+    cut, alone = Screen(points, camera(), SIZE, 0.05, shown), Screen(points[rows], camera(), SIZE, 0.05)
+    for select in (
+        lambda screen: screen.polygon([(0, 0), (800, 0), (0, 600)], through=through),
+        lambda screen: screen.brush([(380, 300), (420, 300)], 20, through=through),
+    ):
+        assert len(select(cut)) and np.array_equal(select(cut), rows[select(alone)])
+
+
 def test_the_brush_stays_on_the_surface_under_it():
     near = sheet(5000)
     near = near[near[:, 0] < 0]

@@ -87,7 +87,7 @@ def test_colours_follow_the_values(seen):
     around, scores = seen.neighbours[9], seen.pooling(0, 9)[:, 3]
     assert shown.limits == (scores.min(), scores.max())
     assert shown.colours[around[scores.argmax()]].tolist() == [253, 231, 36]
-    assert shown.colours[around[scores.argmin()]].tolist() == [68, 1, 84]
+    assert shown.colours[around[scores.argmin()]].tolist() == [72, 35, 116]  # A tenth of the way up viridis.
     assert np.unique(np.delete(shown.colours, around, 0), axis=0).tolist() == [[0x8D, 0x93, 0x9C]]
 
 

@@ -60,7 +60,7 @@ class ModelCommands(Commands):
             self.studio.actions["tool_cut"].trigger()
             raise IbtError("Lasso the object first. Then choose Segment again.")
         indices = np.flatnonzero(shown)
-        shape = inference.Shape(document.cloud.xyz[indices], up=document.up)
+        shape = inference.Shape(document.cloud.xyz, up=document.up, rows=indices)
         call = predictor.worker.call(
             inference.predict, predictor.choice, shape, self.panel.segment_as.currentData()
         )

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QCheckBox,
     QFormLayout,
@@ -13,15 +12,15 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSlider,
-    QToolButton,
     QWidget,
 )
 
 from ibt_app.state.label_options import LEAST_RADIUS, MOST_RADIUS, ORIGINS, PARTS, UNCERTAINTY
 from ibt_app.ui.actions import Actions
 from ibt_app.ui.labelling.part_table import PartTable
-from ibt_app.ui.theme import set_icon, set_role
-from ibt_app.ui.widgets.basics import button, column, combo, label
+from ibt_app.ui.theme import set_role
+from ibt_app.ui.widgets.basics import column, combo, icon_button, label
+from ibt_app.ui.widgets.controls import action_button
 from ibt_app.ui.widgets.legend import swatch
 from ibt_core.parts import UNLABELLED, Part
 
@@ -104,11 +103,12 @@ class LabelPanel(QWidget):
         menu = QMenu(self, toolTipsVisible=True)
         for owner in (self.table, menu):
             owner.addActions([self._actions[name] for name in PART_ACTIONS])
-        self.more = QToolButton()
-        self.more.setToolTip("Rename, recolour, merge, lock or delete the chosen part")
-        self.more.setAccessibleName("Change the chosen part")
-        self.more.clicked.connect(lambda: menu.popup(self.more.mapToGlobal(self.more.rect().bottomLeft())))
-        set_icon(self.more, "dots-horizontal")
+        self.more = icon_button(
+            "dots-horizontal",
+            "Change the chosen part",
+            "Rename, recolour, merge, lock or delete the chosen part",
+            lambda: menu.popup(self.more.mapToGlobal(self.more.rect().bottomLeft())),
+        )
         self.no_parts = label(
             "Name the parts that you want to label. The folder's scans will share them.", wrap=True
         )
@@ -146,12 +146,7 @@ class LabelPanel(QWidget):
         return section
 
     def _button(self, text: str, action_id: str, role: str = "") -> QPushButton:
-        action: QAction = self._actions[action_id]
-        widget = button(text, action.trigger, role)
-        widget.setToolTip(action.toolTip())
-        widget.setEnabled(action.isEnabled())
-        action.enabledChanged.connect(widget.setEnabled)
-        return widget
+        return action_button(self._actions[action_id], role, text)
 
 
 def _slider(name: str, least: int, most: int, tip: str) -> QSlider:

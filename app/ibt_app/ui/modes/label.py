@@ -64,7 +64,10 @@ class LabelMode(Mode):
         self._enable_actions()
 
     def refresh(self) -> None:
-        self.keeper.begin()
+        if self.keeper.work is None:
+            self.keeper.begin()  # Once it has begun, `_work_changed` comes back here.
+            if self.keeper.work is not None:
+                return
         if (work := self.keeper.work) is not None:
             prediction = self.session.prediction
             known = self.session.known_category is not None

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QWidget
 
 from ibt_app.state.inspecting import WHAT_IF, InspectChoices
 from ibt_app.state.probed_pass import SeenParts
-from ibt_app.state.views import ColourScale
 from ibt_app.ui.widgets.basics import ElidedLabel, column, label
 from ibt_app.ui.widgets.charts import BarChart, HeatMap
+from ibt_core.colour_scale import ColourScale
 from ibt_core.inspection import VIEWS, Inspection
 
 _BINS = 40

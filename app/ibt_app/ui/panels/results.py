@@ -20,6 +20,7 @@ from ibt_core.datasets import Dataset
 from ibt_core.evaluation.evaluation import Evaluation
 from ibt_core.evaluation.scores import Scoring
 from ibt_core.evaluation.summary import TITLES, Summary, count_of, summarise
+from ibt_core.progress import duration_text
 
 _METHODS = (("Score all points", None), ("Score 1,024 points, as the paper does", 1024))
 _MOST_ROWS_SHOWN = 16
@@ -124,7 +125,7 @@ class ResultsPanel(QWidget):
             # The first steps hold the kept scores, which arrive all at once.
             (then, before), (now, after) = self._pace[len(self._pace) // 2], self._pace[-1]
             seconds = (total - done) * (now - then) / (after - before)
-            text += f" · {seconds / 60:.0f} min left" if seconds > 90 else f" · {seconds:.0f} s left"
+            text += f" · {duration_text(seconds)} left"
         elif not done:
             text = (
                 "Starting…" if running else f"Scores {name} in the background. You can stop and go on later."

@@ -29,9 +29,9 @@ from ibt_app.workers.worker import Call
 from ibt_core.folders import data_folder
 from ibt_core.labeling.journal import has_journal
 from ibt_core.models import bundled_models
+from ibt_core.progress import duration_text
 from ibt_core.runs.command import train_command
 from ibt_core.runs.folder import free_run_path
-from ibt_core.runs.plan import duration_text
 from ibt_core.runs.settings import ABLATIONS, SWITCHES, Choices
 from ibt_core.runs.speed import Machine
 

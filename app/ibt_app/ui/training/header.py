@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QToolButton, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
 
 from ibt_app.state.jobs import WORKING, Job
 from ibt_app.ui.actions import Actions
-from ibt_app.ui.theme import set_icon
-from ibt_app.ui.widgets.basics import ElidedLabel, button, label, tooltip
+from ibt_app.ui.widgets.basics import ElidedLabel, button, icon_button, label, tooltip
 from ibt_app.ui.widgets.segments import Segments
 
 _BUTTONS = ("pause_run", "resume_run", "stop_run", "use_run", "prelabel")
@@ -24,12 +23,9 @@ class RunHeader(QWidget):
         self._progress.setFixedWidth(110)
         self.pages.setFixedWidth(116)
         self.pages.setStyleSheet("padding: 3px")
-        heading, close = label("Training"), QToolButton()
+        heading = label("Training")
         heading.setStyleSheet("font-weight: 600; margin-right: 6px")
-        close.setToolTip("Hide the panel. Jobs carry on")
-        close.setAccessibleName("Hide")
-        set_icon(close, "close")
-        close.clicked.connect(lambda: hide())
+        close = icon_button("close", "Hide", "Hide the panel. Jobs carry on", hide)
         row = QHBoxLayout(self)
         row.setContentsMargins(10, 5, 6, 5)
         row.addWidget(heading)

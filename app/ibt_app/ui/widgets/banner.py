@@ -6,10 +6,10 @@ from functools import partial
 from typing import Literal
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QToolButton, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QWidget
 
-from ibt_app.ui.theme import icon, set_icon, theme
-from ibt_app.ui.widgets.basics import button, column, label
+from ibt_app.ui.theme import icon, theme
+from ibt_app.ui.widgets.basics import button, column, icon_button, label
 
 log = logging.getLogger(__name__)
 
@@ -102,11 +102,7 @@ class _Notice(QFrame):
         sign.setPixmap(icon(_GLYPHS[level], colour).pixmap(18, 18))
         message = label(text, wrap=True)
         message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        close = QToolButton()
-        close.setToolTip("Dismiss")
-        close.setAccessibleName("Dismiss")
-        set_icon(close, "close")
-        close.clicked.connect(lambda: dismiss())
+        close = icon_button("close", "Dismiss", "Dismiss", dismiss)
         row = QHBoxLayout(self)
         row.setContentsMargins(11, 7, 6, 7)
         row.addWidget(sign)

@@ -5,7 +5,16 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QComboBox, QLabel, QLayout, QListView, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QLabel,
+    QLayout,
+    QListView,
+    QPushButton,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from ibt_app.ui.theme import set_icon, set_role
 
@@ -26,6 +35,16 @@ def button(text: str, on_click: Callable[[], object], role: str = "", glyph: str
     set_role(widget, role)
     if glyph:
         set_icon(widget, glyph)
+    return widget
+
+
+def icon_button(glyph: str, name: str, tip: str, on_click: Callable[[], object]) -> QToolButton:
+    """`name` is for screen readers."""
+    widget = QToolButton()
+    widget.setAccessibleName(name)
+    widget.setToolTip(tip)
+    widget.clicked.connect(lambda: on_click())
+    set_icon(widget, glyph)
     return widget
 
 

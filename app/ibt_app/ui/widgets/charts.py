@@ -7,10 +7,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from ibt_app.state.colouring import scale_colours
-from ibt_app.state.views import ColourScale
 from ibt_app.ui.theme import theme
 from ibt_app.ui.widgets.basics import tooltip
+from ibt_core.colour_scale import ColourScale
 
 _Align = Qt.AlignmentFlag
 _LINE = 16
@@ -138,7 +137,7 @@ class HeatMap(_Chart):
     ) -> None:
         self.values, self._rows, self._columns = values, rows, columns
         self._describe, self._ends, self.marked = describe, ends, marked
-        self._colours = scale_colours(values.ravel(), scale).reshape(*values.shape, 3)
+        self._colours = scale.colours(values.ravel()).reshape(*values.shape, 3)
         self.setFixedHeight(len(rows) * (26 if columns else 17) + _LINE + 2)
         self.update()
 

@@ -40,9 +40,9 @@ def fill_scope(split: QComboBox, category: QComboBox, dataset: Dataset) -> None:
     category.setVisible(len({scan.category for scan in dataset.scans}) > 1)
 
 
-def action_button(action: QAction, role: str = "") -> QPushButton:
+def action_button(action: QAction, role: str = "", text: str = "") -> QPushButton:
     """A button that does, says and allows what the action does."""
-    widget = button(action.text(), action.trigger, role)
+    widget = button(text or action.text(), action.trigger, role)
     widget.setToolTip(action.toolTip())
     widget.setEnabled(action.isEnabled())
     action.enabledChanged.connect(widget.setEnabled)

@@ -1,10 +1,9 @@
 """The status bar: what is open, what is under the cursor, and what is running."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
+from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from ibt_app.ui.theme import set_icon
-from ibt_app.ui.widgets.basics import ElidedLabel, label
+from ibt_app.ui.widgets.basics import ElidedLabel, icon_button, label
 from ibt_app.workers.worker import Call
 
 
@@ -16,13 +15,9 @@ class StatusBar(QStatusBar):
         self._task.setMaximumWidth(360)
         self._bar = QProgressBar()
         self._bar.setFixedWidth(120)
-        self.cancel_button = QToolButton()
-        self.cancel_button.setToolTip("Cancel (Esc)")
-        self.cancel_button.setAccessibleName("Cancel")
+        self.cancel_button = icon_button("close-circle-outline", "Cancel", "Cancel (Esc)", self.cancel_latest)
         self.cancel_button.setFixedSize(20, 20)
         self.cancel_button.setStyleSheet("padding: 0")
-        set_icon(self.cancel_button, "close-circle-outline")
-        self.cancel_button.clicked.connect(self.cancel_latest)
         self._calls: dict[Call, tuple[str, float]] = {}
         # Work that ends at once should not flash a bar.
         self._delay = QTimer(self, singleShot=True, interval=120)
