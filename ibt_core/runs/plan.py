@@ -41,6 +41,7 @@ def make_plan(survey: Survey, machine: Machine, choices: Choices) -> Plan:
         findings = [finding for finding in survey.findings if finding.scan in taken]
     survey = Survey(dataset, findings)
     categories = survey.categories(settings.task)
+    settings = choose_settings(dataset, settings.task, machine, choices, survey.smallest_share())
     network_config(settings, categories, knows_up=False)
     split = split_scans(survey, settings)
     epoch_seconds = len(split.train) / scans_per_second(settings, machine)
@@ -60,7 +61,7 @@ def network_config(settings: Settings, categories: tuple[Category, ...], knows_u
     return NetworkConfig(
         classes=len(categories),
         parts=sum(len(category.parts) for category in categories),
-        k=settings.k,
+        k=max(round(settings.k * preparation(settings).points / settings.points), 1),
         up_head=knows_up and settings.orientation == "any" and settings.up_weight > 0,
         dropout=settings.dropout,
         **{name: getattr(settings, name) for name in SWITCHES},
@@ -69,4 +70,5 @@ def network_config(settings: Settings, categories: tuple[Category, ...], knows_u
 
 def preparation(settings: Settings) -> Preparation:
     any_pose = settings.orientation == "any"
-    return Preparation("pca" if any_pose else "upright", settings.up, settings.points, settings.votes)
+    points = settings.predict_points or settings.points
+    return Preparation("pca" if any_pose else "upright", settings.up, points, settings.votes)

@@ -15,6 +15,7 @@ PRESETS = {
 }
 DEFAULT_PRESET = "fine-tune"
 
+_LARGE_PART = 0.15
 _WHOLE_SURFACES = {"views": 0.0, "cuts": 0.0, "noise": 0.0, "strays": 0.0}
 # Each entry applies, in this order, when all the words of its key describe the run.
 _RECIPES: dict[str, dict[str, Any]] = {
@@ -34,10 +35,15 @@ _RECIPES: dict[str, dict[str, Any]] = {
     "fine-tune parts": {"learning_rate": 2.5e-3, "smoothing": 0.02, "iou_weight": 1.0, "bend": 0.1},
     "fine-tune classes": {"dropout": 0.3, "smoothing": 0.1},
     "fine-tune cpu": {"votes": 8, "frozen_norm": 0.5, "muon_block": 32},
-    "fine-tune cpu parts": {"points": 512, "k": 16, "batch_size": 3},
+    "fine-tune cpu parts": {"points": 512, "k": 16, "batch_size": 3, "predict_points": 1024},
+    # A few scans show a few principal frames, and the model would lean on them.
+    "fine-tune parts any": {"tilt": 60.0},
+    # Large parts show in half the points. Twice the scans then fit in a step, enough to learn every pose.
+    "fine-tune cpu parts large": {"points": 256, "k": 12, "batch_size": 6},
+    "fine-tune cpu parts large any": {"tilt": 180.0},
     "fine-tune cpu classes": {"points": 256, "k": 12},
     # A model that was trained on this very benchmark has little to learn and much to forget.
-    "fine-tune seen": {"learning_rate": 3e-4},
+    "fine-tune seen": {"learning_rate": 3e-4, "tilt": 0.0},
     "paper": {
         "epochs": 250, "optimiser": "sgd", "learning_rate": 0.1, "momentum": 0.9, "weight_decay": 1e-4,
         "schedule": "cosine", "smoothing": 0.2, "dropout": 0.5, "iou_weight": 0.0, "category_weight": 0.0,
@@ -51,13 +57,20 @@ _OPTIMISERS = {
 }
 
 
-def choose_settings(dataset: Dataset, task: str, machine: Machine, choices: Choices) -> Settings:
-    """Every setting of a run for `task`, which is what the data offers unless `choices` names one."""
+def choose_settings(
+    dataset: Dataset, task: str, machine: Machine, choices: Choices, smallest_share: float = 0.0
+) -> Settings:
+    """Every setting of a run for `task`, which is what the data offers unless `choices` names one.
+
+    `smallest_share` is that of the rarest part, once the scans have been read.
+    """
     check_choices(choices)
     preset, task = choices.get("preset", DEFAULT_PRESET), choices.get("task", task)
     orientation = choices.get("orientation", "aligned" if preset == "paper" else "any")
     values = {"preset": preset, "task": task, "orientation": orientation, "up": dataset.up or "z"}
     words = {preset, task, orientation, "gpu" if machine.gpu else "cpu"}
+    if smallest_share >= _LARGE_PART and not dataset.benchmark and not choices.keys() & {"points", "k"}:
+        words.add("large")
     if start_from := choices.get("start_from", DEFAULT_MODEL if preset == "fine-tune" else ""):
         base = read_card(start_from)
         values |= {"start_from": start_from} | {name: getattr(base.config, name) for name in SWITCHES}
@@ -75,6 +88,7 @@ def choose_settings(dataset: Dataset, task: str, machine: Machine, choices: Choi
     if "points" in choices:
         # A neighbourhood should cover as much of the surface at any number of points.
         values["k"] = min(max(round(usual.k * choices["points"] / usual.points), 4), 256)
+        values["predict_points"] = 0
     settings = Settings(**with_choices(values, choices))
 
     if dataset.benchmark and settings.minutes and not machine.gpu:

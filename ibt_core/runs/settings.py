@@ -84,6 +84,10 @@ class Settings:
 
     points: int = _setting(1024, "Network", "Points", "Points in one pass.", 16, MOST_POINTS_IN_A_PASS)
     k: int = _setting(80, "Network", "Neighbours (k)", "Neighbours of each point (Table V).", 1, 256)
+    predict_points: int = _setting(
+        0, "Network", "Points to predict with",
+        "Points in a pass of the trained model; k grows with them. 0 takes --points.",
+        0, MOST_POINTS_IN_A_PASS, zero="the same")
     votes: int = _setting(2, "Network", "Votes", "Passes of the trained model over a scan.", 1, MOST_VOTES)
     dropout: float = _setting(0.3, "Network", "Dropout", "Dropout in the heads.", 0, 0.9)
 

@@ -104,6 +104,11 @@ class Survey:
                 colours.setdefault(part.name, part.colour)
         return [(name, count, colours[name]) for name, count in points.items()]
 
+    def smallest_share(self) -> float:
+        """Of the labelled points, in the rarest part. 0 where there are several categories, or no parts."""
+        points = [count for _, count, colour in self.balance("parts") if colour]
+        return min(points) / sum(points) if points else 0.0
+
     def _nothing_to_learn(self, task: str) -> str:
         problems = [finding.problem for finding in self.findings if finding.problem]
         if not self.findings:

@@ -28,7 +28,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         network, settings, config = self.network, self.settings, self.network.config
-        features = network.features(batch.xyz)
+        features = network.features(batch.xyz, settings.k)
         if config.parts:
             logits = network.part_logits(features, batch.category).float()
             loss = parts_loss(logits, batch.labels, self.own_parts[batch.category], settings)

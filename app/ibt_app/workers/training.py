@@ -52,6 +52,7 @@ def outline(link: Link, folder: Path, serial: int, machine: Machine, choices: Ch
     except IbtError as error:
         found.obstacle = str(error).replace(f"{dataset.path}: ", "This folder ")
         return found
+    found.settings = plan.settings
     found.train, found.validation = map(len, plan.split)
     found.beyond_budget = found.scans - found.tests - len(plan.survey.findings)
     found.epochs, found.seconds, found.reading_seconds = plan.epochs, plan.seconds, plan.reading_seconds
