@@ -3,6 +3,7 @@
 xvfb-run -a -s "-screen 0 1600x1000x24" .venv/bin/python docs/make_pictures.py
 """
 
+import contextlib
 import os
 import tempfile
 from pathlib import Path
@@ -15,7 +16,7 @@ from ibt_app.ui.application import start
 from ibt_core import write_cloud
 from ibt_core.synthetic import make_shape
 
-PICTURES = Path(__file__).parent / "pictures"
+PICTURES = Path(__file__).resolve().parent / "pictures"
 
 
 def write_samples(home):
@@ -90,6 +91,7 @@ def main(home):
     shoot("label")
 
     dialog = window.training.open_dialog()
+    dialog.set_folder("plants")
     until(lambda: not dialog.busy)
     shoot("train-dialog", dialog)
     dialog.start.click()
@@ -102,7 +104,7 @@ def main(home):
 
 if __name__ == "__main__":
     PICTURES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="ibt-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="ibt-") as scratch, contextlib.chdir(scratch):
         os.environ["IBT_HOME"] = scratch
         write_samples(Path(scratch))
         main(Path(scratch))

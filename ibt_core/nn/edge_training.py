@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ibt_core.nn.maximum import largest
 from ibt_core.nn.neighbours import Neighbours
 from ibt_core.nn.unit import SLOPE, Unit
 
@@ -126,10 +127,7 @@ class _Pooling(torch.autograd.Function):
                 total = attention.sum(1)
                 torch.div((attention * hidden).sum(1), total, out=pooled[rows, 0])
             if max_pooling:
-                # Pooling an image whose channels come last takes a tenth of max(dim)'s time.
-                image = hidden[None].permute(0, 3, 1, 2)
-                largest, winners = functional.max_pool2d(image, (1, k), return_indices=True)
-                pooled[rows, -1], winners = largest[0, :, :, 0].T, winners[0, :, :, 0].T
+                pooled[rows, -1], winners = largest(hidden)
             if any(context.needs_input_grad):
                 context.chunks.append((rows, edges if rows.stop * k <= _KEPT_EDGES else None, total, winners))
         context.save_for_backward(pooled, *weights)

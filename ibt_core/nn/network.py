@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from ibt_core.config import LAYERS, SLOPE, WIDTH, NetworkConfig
 from ibt_core.nn.layer import IBTLayer, Internals
+from ibt_core.nn.maximum import largest
 from ibt_core.nn.neighbours import Neighbours, find_neighbours
 from ibt_core.nn.unit import Unit
 
@@ -95,7 +96,7 @@ class IBTNetwork(nn.Module):
 
     def _max_over_points(self, x: Tensor) -> Tensor:
         # `amax` is several times faster, but has given NaN gradients under torch.compile.
-        return x.max(1).values if x.requires_grad else x.amax(1)
+        return x.flatten(0, 1).gather(0, largest(x.detach())[1]) if x.requires_grad else x.amax(1)
 
 
 def _on_joined(unit: Unit, per_cloud: Tensor, per_point: Tensor) -> Tensor:

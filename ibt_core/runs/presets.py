@@ -69,7 +69,7 @@ def choose_settings(
     orientation = choices.get("orientation", "aligned" if preset == "paper" else "any")
     values = {"preset": preset, "task": task, "orientation": orientation, "up": dataset.up or "z"}
     words = {preset, task, orientation, "gpu" if machine.gpu else "cpu"}
-    if smallest_share >= _LARGE_PART and not dataset.benchmark and not choices.keys() & {"points", "k"}:
+    if smallest_share >= _LARGE_PART and not dataset.benchmark and "points" not in choices:
         words.add("large")
     if start_from := choices.get("start_from", DEFAULT_MODEL if preset == "fine-tune" else ""):
         base = read_card(start_from)

@@ -15,7 +15,7 @@ from ibt_core.io import read_cloud
 from ibt_core.io.saved_labels import SavedLabels, fingerprint, save_labels, saved_labels_path
 from ibt_core.parts import Category, Origin, Part
 from ibt_core.runs.command import train_command
-from ibt_core.runs.plan import make_plan
+from ibt_core.runs.plan import make_plan, preparation
 from ibt_core.runs.settings import Settings
 from ibt_core.runs.speed import Machine, remember_speed
 from ibt_core.runs.survey import survey_dataset
@@ -118,6 +118,16 @@ def test_settings_follow_the_machine_and_the_users_choices(plants):
     assert plan(plants, GPU).settings.points > plan(plants).settings.points
     chosen = plan(plants, preset="scratch", points=512, epochs=2).settings
     assert (chosen.k, chosen.epochs, chosen.minutes) == (40, 2, 0)
+
+
+def test_large_parts_train_on_fewer_points_and_predict_with_as_many(unlabelled):
+    folder = unlabelled[0].parent
+    for names, points in (("ab", 256), ("abcdefg", 512)):
+        for path in unlabelled:
+            label(path, dict(enumerate(names)))
+        assert plan(folder).settings.points == plan(folder, k=10).settings.points == points
+        assert preparation(plan(folder).settings).points == 1024
+    assert preparation(plan(folder, points=100).settings).points == 100
 
 
 def test_the_estimate_follows_the_speed_of_the_last_run(plants):

@@ -45,6 +45,25 @@ def tensorboard_scalars(run, tag):
     return found
 
 
+def test_a_model_predicts_with_denser_passes_than_it_trained_on(plants, tmp_path, tiny):
+    usual, dense = (train(plants, tmp_path / str(n), **tiny, predict_points=n) for n in (0, 96))
+    model = load_model(dense)
+    seen = model.inspect(make_shape("plant", points=500).xyz)
+    assert (len(seen.xyz), seen.k) == (96, 12)
+    assert [r.loss for r in dense.records()] == [r.loss for r in usual.records()]
+
+
+def test_a_run_of_the_first_release_resumes_with_the_settings_that_it_had(plants, tmp_path, tiny):
+    choices = tiny | {"epochs": 4, "tilt": 0.0}
+    whole = train(plants, tmp_path / "whole", **choices)
+    run = train(plants, tmp_path / "old", **choices, **after(2))
+    stored = json.loads((run.path / "config.json").read_text())
+    del stored["settings"]["tilt"], stored["settings"]["predict_points"]
+    (run.path / "config.json").write_text(json.dumps(stored))
+    assert train(plants, run, resume=True).config().settings == whole.config().settings
+    np.testing.assert_equal(load_file(run.last), load_file(whole.last))
+
+
 def test_a_fine_tune_learns_new_parts_and_leaves_a_complete_run(plants, tmp_path, capsys):
     options = ["--points", "96", "--k", "8", "--epochs", "20", "--json"]
     assert main(["train", str(plants), "-o", str(tmp_path / "run"), *options]) == 0

@@ -64,6 +64,20 @@ def test_scans_of_any_size_give_distinct_points_where_they_can(tmp_path, size, d
     assert {len(cloud.unique(dim=0)) for cloud in batch.xyz} == {distinct}
 
 
+def test_a_tilt_turns_a_scan_and_its_up_together_by_no_more_than_asked(plants):
+    settings = replace(PLAIN, orientation="aligned", mirror=False, batch_size=64)
+    examples = [replace(e, up=np.float32([0, 0, 1])) for e in examples_of(plants, settings)]
+    # Drawing a batch seeds torch, so both get the same points.
+    plain, tilted = (
+        augment(Batches(examples, settings, Ranks()).at(0), replace(settings, tilt=tilt)) for tilt in (0, 30)
+    )
+    turns = torch.linalg.lstsq(plain.xyz, tilted.xyz).solution
+    torch.testing.assert_close(turns @ turns.mT, torch.eye(3).expand(64, 3, 3), atol=1e-3, rtol=0)
+    torch.testing.assert_close(turns[:, 2], tilted.up, atol=1e-3, rtol=0)
+    degrees = ((turns.diagonal(dim1=1, dim2=2).sum(1) - 1) / 2).clamp(max=1).acos().rad2deg()
+    assert 25 < degrees.max() < 30.1
+
+
 def test_a_meshs_surface_takes_the_labels_of_its_nearest_vertices(tmp_path):
     square = replace(
         make_shape("plant"),

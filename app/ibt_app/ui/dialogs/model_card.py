@@ -1,7 +1,5 @@
 """Shows what a model file says about itself."""
 
-import json
-
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QPlainTextEdit, QWidget
 
 from ibt_app.ui.widgets.basics import ElidedLabel, column
@@ -24,13 +22,15 @@ def _describe(card: ModelCard) -> str:
     preparation = card.preparation
     pose = "any pose" if preparation.pose == "pca" else "an upright scan"
     knows = [f"{each.name}: {', '.join(each.parts)}" if each.parts else each.name for each in card.categories]
-    training = {name: value for name, value in card.training.items() if len(json.dumps(value)) < 2000}
+    training = {name: value for name, value in card.training.items() if name != "seen"}
+    scores = training.pop("test_scores", "")
     sections = (
         card.description,
         f"Takes {pose}; {preparation.points:,} points a pass, k = {card.config.k}.",
         card.trained_on and f"Trained on: {card.trained_on}",
+        scores and f"Test scores: {scores}",
         card.terms,
+        *(f"{name.replace('_', ' ').capitalize()}: {value}" for name, value in training.items()),
         ("\n" if card.task == "parts" else ", ").join(knows),
-        "\n".join(f"{name}: {value}" for name, value in training.items()),
     )
     return "\n\n".join(section for section in sections if section)
