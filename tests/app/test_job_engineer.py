@@ -94,7 +94,11 @@ def label_the_chair(app, path, chair, after=lambda step: None):
     truth = np.array([ids[part.name] for part in chair.parts])[chair.labels]
     assert (state.labels[:count] == truth).mean() > 0.8
 
-    wrong = np.flatnonzero(state.labels[:count] != truth)
+    # A hidden point can show through a gap in the drawn sample, and the brush rightly spares it.
+    screen = label.keeper.work.screen(app.viewport.matrix(), app.viewport.view_size).result()
+    visible = screen.polygon([(corner.x(), corner.y()) for corner in outline()], through=False)
+    wrong = visible[state.labels[visible] != truth[visible]]
+    del screen
     point = app.front_point(wrong[truth[wrong] == np.bincount(truth[wrong]).argmax()])
     app.key(Key.Key_B)
     app.do(f"part_{list(ids.values()).index(truth[point]) + 1}")

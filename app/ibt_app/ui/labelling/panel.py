@@ -112,7 +112,7 @@ class LabelPanel(QWidget):
         self.no_parts = label(
             "Name the parts that you want to label. The folder's scans will share them.", wrap=True
         )
-        self.new_part = QLineEdit(placeholderText="Add a part: type its name, press Enter")
+        self.new_part = QLineEdit(placeholderText="Type a name to add a part")
         self.new_part.setAccessibleName("New part")
         column(section, self.no_parts, self.table, _row(self.new_part, self.more), margin=0).setSpacing(6)
         return section
