@@ -1,6 +1,7 @@
 """What a model says about a scan. Plain numpy, so that results can cross between processes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,6 +51,13 @@ class Prediction:
     @property
     def parts(self) -> tuple[Part, ...]:
         return named_parts(self.part_names)
+
+    @cached_property
+    def mean_confidence(self) -> float:
+        """The mean over the predicted parts of their points' confidence. Small parts count as in the mIoU."""
+        places = np.asarray(self.labels) + 1
+        counts, sums = np.bincount(places)[1:], np.bincount(places, self.confidence)[1:]
+        return float((sums[counts > 0] / counts[counts > 0]).mean())
 
     def top_categories(self, count: int = 5) -> list[tuple[str, float]]:
         """The likeliest categories or classes, with their probabilities."""

@@ -10,6 +10,7 @@ from ibt_core.cli.reading import AS_FOUND, Reading
 from ibt_core.cloud import Cloud
 from ibt_core.io import NewLabels, read_cloud
 from ibt_core.io.batch import Job, plan_jobs
+from ibt_core.labeling.part_list import read_part_list
 from ibt_core.progress import Progress
 
 
@@ -45,6 +46,7 @@ def convert(
     def work(job: Job, progress: Progress) -> Outcome:
         def labelled(shape: int | None, reporting: Progress) -> tuple[Cloud, NewLabels]:
             cloud = read_cloud(job.source, shape=shape, progress=reporting, **reading.options())
+            cloud.parts = read_part_list(job.source.parent).current(cloud.parts)
             return cloud, NewLabels(colours=colours, field=field)
 
         return write_job(job, labelled, overwrite, progress)

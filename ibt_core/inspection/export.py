@@ -141,7 +141,10 @@ def _write_picture(
             norm = (LogNorm if scale.logarithmic else Normalize)(scale.low, scale.high)
             colours = ScalarMappable(norm, ListedColormap(scale.table / 255))
             bar = figure.colorbar(colours, ax=axes, location="bottom", shrink=0.8, pad=0.02, label=view.unit)
-            bar.ax.locator_params(**{"numticks" if scale.logarithmic else "nbins": 4})
+            if scale.logarithmic:
+                bar.ax.locator_params(numticks=4)
+            else:
+                bar.ax.locator_params(nbins=4)
     with atomic_path(path) as draft:
         figure.savefig(draft, format="png")
 

@@ -47,7 +47,7 @@ def plan_jobs(
         found.setdefault(source.resolve(), (source, place))
     if not found:
         raise FileError(inputs[0], "holds no scans")
-    targets = _distinct([(source, _in_format(place, suffix)) for source, place in found.values()])
+    targets = distinct_targets([(source, _in_format(place, suffix)) for source, place in found.values()])
     jobs = [
         job
         for (source, _), target in zip(found.values(), targets, strict=True)
@@ -103,7 +103,7 @@ def _in_format(place: Path, suffix: str | None) -> Path:
     return place.with_suffix(suffix or ".ply")
 
 
-def _distinct(pairs: list[tuple[Path, Path]]) -> list[Path]:
+def distinct_targets(pairs: list[tuple[Path, Path]]) -> list[Path]:
     """Targets that differ in any letter case: by the source's suffix, then its folder, then a number."""
 
     def clashing(paths: list[Path]) -> list[bool]:

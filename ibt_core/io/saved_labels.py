@@ -32,6 +32,8 @@ class SavedLabels:
     """Of the scan's coordinates."""
     category: str | None = None
     done: bool = False
+    confidence: float | None = None
+    """How sure the model was, 0 to 1, where the labels are its untouched prediction."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class SavedSummary:
     """Points by label id, -1 included."""
     reviewed: int
     """Labelled points that were set by hand or accepted."""
+    confidence: float | None
 
 
 def fingerprint(xyz: np.ndarray) -> str:
@@ -93,6 +96,7 @@ def save_labels(path: Path, saved: SavedLabels) -> None:
         "fingerprint": saved.fingerprint,
         "category": saved.category,
         "done": bool(saved.done),
+        "confidence": saved.confidence,
         "counts": count_labels(saved.labels),
         "reviewed": int(np.count_nonzero((saved.origins >= Origin.ACCEPTED) & (saved.labels >= 0))),
     }
@@ -116,7 +120,9 @@ def load_labels(path: Path) -> SavedLabels:
         origins = arrays["origins"][()].astype(np.uint8, copy=False)
         if labels.ndim != 1 or origins.shape != labels.shape:
             raise FormatError("is damaged: its labels and their origins differ in length")
-    return SavedLabels(labels, origins, about.parts, about.fingerprint, about.category, about.done)
+    return SavedLabels(
+        labels, origins, about.parts, about.fingerprint, about.category, about.done, about.confidence
+    )
 
 
 def peek_labels(path: Path) -> SavedSummary | None:
@@ -140,6 +146,7 @@ def _summary(arrays: dict[str, StoredArray]) -> SavedSummary:
         sum(counts.values()),
         counts,
         about["reviewed"],
+        None if about.get("confidence") is None else float(about["confidence"]),
     )
 
 

@@ -15,6 +15,7 @@ from ibt_core.labeling.journal import has_journal
 from ibt_core.labeling.part_list import matched_by_name, read_part_list
 from ibt_core.parts import Origin
 from ibt_core.progress import Progress, no_progress
+from ibt_core.results import Prediction
 
 if TYPE_CHECKING:
     from ibt_core.inference import Model
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 @dataclass
 class Prelabelled:
     written: list[Scan] = field(default_factory=list)
+    """The least sure first."""
     unfamiliar: int = 0
     """How many of `written` are unlike the model's training data."""
     kept: int = 0
@@ -32,24 +34,25 @@ class Prelabelled:
 
 def prelabel(model: "Model", dataset: Dataset, progress: Progress = no_progress) -> Prelabelled:
     """Save predictions, marked as unreviewed, beside the scans. Only earlier predictions are replaced."""
-    outcome = Prelabelled()
+    outcome, sureness = Prelabelled(), {}
     for place, scan in enumerate(dataset.scans):
         progress(place / len(dataset.scans), "Pre-labelling")
         try:
-            familiar = _prelabel_scan(model, dataset, scan)
+            prediction = _prelabel_scan(model, dataset, scan)
         except IbtError as error:
             outcome.problems.append(str(error if isinstance(error, FileError) else f"{scan.path}: {error}"))
             continue
-        if familiar is None:
+        if prediction is None:
             outcome.kept += 1
         else:
-            outcome.written.append(scan)
-            outcome.unfamiliar += not familiar
+            sureness[scan] = prediction.mean_confidence
+            outcome.unfamiliar += not prediction.familiar
+    outcome.written = sorted(sureness, key=sureness.__getitem__)
     return outcome
 
 
-def _prelabel_scan(model: "Model", dataset: Dataset, scan: Scan) -> bool | None:
-    """Whether the scan was familiar, or None if it was left alone."""
+def _prelabel_scan(model: "Model", dataset: Dataset, scan: Scan) -> Prediction | None:
+    """None if the scan was left alone."""
     path = saved_labels_path(scan.path, scan.shape)
     stamp, cloud = _stamp(path), dataset.read(scan)
     unapplied = stamp is not None and cloud.label_field != path.name
@@ -65,8 +68,11 @@ def _prelabel_scan(model: "Model", dataset: Dataset, scan: Scan) -> bool | None:
     # The user may have begun on this very scan while the model ran.
     if _stamp(path) != stamp or has_journal(scan.path, scan.shape):
         return None
-    save_labels(path, SavedLabels(labels, origins, parts, fingerprint(cloud.xyz), category))
-    return prediction.familiar
+    saved = SavedLabels(
+        labels, origins, parts, fingerprint(cloud.xyz), category, confidence=prediction.mean_confidence
+    )
+    save_labels(path, saved)
+    return prediction
 
 
 def _has_work(cloud: Cloud, scan: Scan, task: str) -> bool:

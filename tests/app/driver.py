@@ -55,11 +55,15 @@ class Driver:
         return QPoint(round(float(x[0])) + view * size[0], round(float(y[0])))
 
     def front_point(self, candidates):
-        """One of these points that nothing covers."""
-        for index in candidates:
-            spot = self.where(index)
-            if self.viewport.pick(spot.x(), spot.y()) == index:
-                return int(index)
+        """One of these points that nothing covers. The scan is turned if they are all behind it."""
+        for _ in range(6):
+            for index in candidates:
+                spot = self.where(index)
+                if self.viewport.pick(spot.x(), spot.y()) == index:
+                    return int(index)
+            self.viewport.camera.orbit(150, 0)
+            self.viewport.camera_moved()
+            self.settle()
         raise AssertionError("all of the points are covered")
 
     def click(self, spot, button=LEFT, modifier=NO_KEY):

@@ -5,8 +5,9 @@ import psutil
 from PySide6.QtCore import Qt
 from scipy.spatial import KDTree
 
-from ibt_app.ui.dialogs.export import ExportDialog
+from ibt_app.ui.dialogs.export_scans import ExportScansDialog
 from ibt_core import read_cloud
+from ibt_core.io.saved_labels import peek_labels, saved_labels_path
 from ibt_core.parts import Origin
 from ibt_core.synthetic import make_shape
 from tests.app.training_steps import LEFT, open_dialog, press, start_small_job
@@ -93,24 +94,33 @@ def after_the_crash(launch, folder, truths, unsaved, *, by_hand, look=lambda app
     source = app.session.document.source
     place = app.session.dataset.scans.index(source.scan)
     assert place > by_hand and (read_cloud(source.path).origins == Origin.PREDICTED).all()
+    app.wait(lambda: app.window.scans.scans[0] == source.scan)
+    waiting = app.window.scans.scans[: len(truths) - by_hand - 1]
+    sure = [peek_labels(saved_labels_path(scan.path)).confidence for scan in waiting]
+    assert sure == sorted(sure)
     app.key(Key.Key_N)
     look(app, "doubt")
     app.do("frame")
     app.settle()
     click_on_errors(app, truths[place], 2)
-    app.do("done")
-    app.do("save")
+    mended = labels(app).copy()
+    app.key(Key.Key_Return, CONTROL)
+    arrive(app)
+    assert app.session.document.source.scan == waiting[1]
 
-    app.do("export")
-    export = app.window.findChild(ExportDialog)
-    export.path.setText(str(folder.parent / "for CloudCompare.ply"))
+    app.do("export_scans")
+    export = app.window.findChild(ExportScansDialog)
     look(app, "export")
     app.qtbot.mouseClick(export.export, LEFT)
-    app.wait(lambda: "Wrote" in app.studio.banner.messages.get("export", ""))
-    written = read_cloud(folder.parent / "for CloudCompare.ply")
-    assert np.array_equal(written.truth(), labels(app))
-    assert [part.name for part in written.parts] == ["stem", "leaf"]
-    assert len(written.xyz) == len(truths[place]) and set(written.labels) == {0, 1}
+    app.wait(lambda: "export" in app.studio.banner.messages)
+    look(app, "exported")
+    assert app.studio.banner.messages["export"] == (
+        f"Wrote {len(truths)} scans to {folder.name}-parts. Not yet reviewed: {len(waiting) - 1}."
+    )
+    written = [read_cloud(path) for path in sorted(folder.with_name(f"{folder.name}-parts").iterdir())]
+    assert [len(each.labels) for each in written] == list(map(len, truths))
+    assert np.array_equal(written[place].truth(), mended) and set(mended) == {0, 1}
+    assert {tuple(part.name for part in each.parts) for each in written} == {("stem", "leaf")}
     return job
 
 

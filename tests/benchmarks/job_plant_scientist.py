@@ -67,7 +67,7 @@ def test_the_whole_job(launch, shared, tmp_path, monkeypatch):  # noqa: F811
         100 * metrics.shape_miou(metrics.confusion_matrix(truth, read_cloud(path).labels, 2))
         for path, truth in zip(paths, truths, strict=True)
     ]
-    untouched = scores[BY_HAND + 2 :]
+    untouched = [score for path, score in zip(paths, scores, strict=True) if not read_cloud(path).done]
     print(f"\nmIoU after {CLICKS} clicks on each of {BY_HAND} scans: {np.mean(scores[:BY_HAND]):.1f}")
     print(
         f"Of {len(untouched)} pre-labelled after {job.saved.records[-1].step} steps: {np.mean(untouched):.1f}"

@@ -9,6 +9,7 @@ from ibt_core.evaluation.evaluation import ScanResult
 
 EVERY, MISTAKES, UNREADABLE, TO_LABEL, DONE = "All scans", "Likely mistakes", "Unreadable", "Not done", "Done"
 BY_NAME, WORST_FIRST, BEST_FIRST, LEAST_LABELLED = "By name", "Worst first", "Best first", "Least labelled"
+LEAST_SURE = "Least sure"
 
 
 class LabelProgress(NamedTuple):
@@ -19,6 +20,8 @@ class LabelProgress(NamedTuple):
     predicted: bool
     """Some labels are a model's, not yet reviewed."""
     done: bool
+    confidence: float | None = None
+    """Of the model that pre-labelled it, until somebody works on it."""
 
 
 class Selection(NamedTuple):
@@ -73,6 +76,9 @@ class Query:
             return sorted(
                 scans, key=lambda s: (facts.is_done(s.name), facts.progress.get(s.name, unsaved).reviewed)
             )
+        if self.order == LEAST_SURE:
+            sure = {name: each.confidence for name, each in facts.progress.items() if each.confidence}
+            return sorted(scans, key=lambda scan: (facts.is_done(scan.name), sure.get(scan.name, 2.0)))
         if self.order == BY_NAME:
             return scans
         scored = sorted(filter(None, (facts.scored(scan.name) for scan in scans)), key=ScanResult.rank)

@@ -51,10 +51,12 @@ class MainWindow(QMainWindow):
             studio,
             {"parts": self.parts, "compare": self.compare, "inspect": self.inspect, "label": self.label},
         )
+        self.exporter = Exporter(studio, self.modes, self.label.keeper)
         self.scans, self.training = ScanListDock(studio, self.compare.evaluator), TrainingDock(studio)
         self.start = StartScreen(studio.actions)
-        self.files, self.exporter = FileMenu(studio, self.start), Exporter(studio, self.modes)
+        self.files = FileMenu(studio, self.start)
         self.model_bar = ModelBar(studio, self.viewing)
+        self.training.outcomes.review_listed.connect(self.scans.show_doubtful_first)
         bind_help(studio)
         studio.actions.bind("quit", self.close)
 

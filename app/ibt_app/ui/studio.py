@@ -16,6 +16,7 @@ from ibt_app.ui.theme import apply_theme
 from ibt_app.ui.widgets.banner import Banner
 from ibt_app.ui.widgets.status import StatusBar
 from ibt_app.workers.worker import Worker
+from ibt_core.datasets import Scan
 
 
 class Studio:
@@ -38,6 +39,8 @@ class Studio:
         """Each is asked before the window closes, and may refuse."""
         self.edited_labels: Callable[[], Labelling | None] = lambda: None
         """The open scan's labels as the user has edited them, saved or not. Label mode provides it."""
+        self.listed_scans: Callable[[], list[Scan]] = list
+        """The open folder's scans, as filtered and ordered. The Scans dock provides it."""
         self._workers: list[Worker] = []
         # Connected first, so that nobody's message about the new scan goes with the old one's.
         self.session.document_changed.connect(self.banner.dismiss_for_scan)

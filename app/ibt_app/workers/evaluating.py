@@ -78,7 +78,10 @@ def label_progress(link: Link, scans: list[Scan]) -> dict[str, LabelProgress]:
             if saved := peek_labels(saved_labels_path(scan.path, scan.shape)):
                 labelled = sum(count for label, count in saved.counts.items() if label >= 0)
                 found[scan.name] = LabelProgress(
-                    saved.reviewed / max(saved.points, 1), labelled > saved.reviewed, saved.done
+                    saved.reviewed / max(saved.points, 1),
+                    labelled > saved.reviewed,
+                    saved.done,
+                    saved.confidence,
                 )
     return found
 

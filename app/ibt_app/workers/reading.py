@@ -16,6 +16,7 @@ from ibt_app.workers.child import Link
 from ibt_app.workers.mapped import to_file
 from ibt_core.cloud import Cloud
 from ibt_core.datasets import Dataset, open_dataset
+from ibt_core.datasets.export import Exported, export_dataset
 from ibt_core.folders import data_folder
 from ibt_core.io import Written, atomic_path, write_cloud
 from ibt_core.io.saved_labels import fingerprint
@@ -93,3 +94,7 @@ def make_sample(link: Link, name: str) -> Dataset:
 
 def export(link: Link, path: Path, cloud: Cloud, options: dict[str, Any]) -> Written:
     return write_cloud(path, cloud, progress=link.progress, **options)
+
+
+def export_scans(link: Link, dataset: Dataset, folder: Path, suffix: str, colours: bool) -> Exported:
+    return export_dataset(dataset, folder, suffix, colours=colours, progress=link.progress)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ibt_core import load_model, open_dataset, read_cloud
-from ibt_core.io.saved_labels import SavedLabels, fingerprint, save_labels, saved_labels_path
+from ibt_core.io.saved_labels import SavedLabels, fingerprint, peek_labels, save_labels, saved_labels_path
 from ibt_core.labeling.part_list import PartList, write_part_list
 from ibt_core.parts import Origin, Part
 from ibt_core.runs.prelabel import prelabel
@@ -31,13 +31,17 @@ def test_only_untouched_and_predicted_scans_are_written(tmp_path):
 
     model = load_model()
     outcome = prelabel(model, open_dataset(folder))
-    assert ([scan.path for scan in outcome.written], outcome.kept) == ([fresh, predicted], 4)
+    assert ({scan.path for scan in outcome.written}, outcome.kept) == ({fresh, predicted}, 4)
+    sure = [peek_labels(saved_labels_path(scan.path)).confidence for scan in outcome.written]
+    assert 0.5 < sure[0] < sure[1] < 1
     assert ["torn.ply" in problem for problem in outcome.problems] == [True]
     changed = {path for path in folder.iterdir() if before.get(path) != path.read_bytes()}
     assert changed == {saved_labels_path(fresh), saved_labels_path(predicted)}
     cloud = read_cloud(fresh)
     names, expected = {part.id: part.name for part in cloud.parts}, model.predict(cloud.xyz)
     assert [names[label] for label in cloud.labels] == [expected.part_names[n] for n in expected.labels]
+    by_part = [expected.confidence[expected.labels == part].mean() for part in np.unique(expected.labels)]
+    assert np.isclose(peek_labels(saved_labels_path(fresh)).confidence, np.mean(by_part))
     assert body in cloud.parts and cloud.truth() is None
 
 

@@ -11,6 +11,7 @@ ROWS = (
     Row("reload", "File|scan", "Reload", "Read the scan from disk again", "F5", "refresh"),
     Row("close", "File|scan", "Close", "Close the scan and its folder", "Ctrl+W"),
     Row("export", "File|export", "Export Labels…", "Write the scan with its labels as PLY, LAS, text and more", "Ctrl+E", "export-variant"),
+    Row("export_scans", "File|export", "Export Listed Scans…", "Write every scan in the list, with its saved labels, into a new folder", "", "folder-upload-outline"),
     Row("export_picture", "File|export", "Export Picture…", "Save the view as a PNG", "Ctrl+Shift+E", "image-outline"),
     Row("quit", "File|quit", "Quit", "Close IBT Studio", "Ctrl+Q"),
 

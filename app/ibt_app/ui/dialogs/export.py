@@ -1,7 +1,7 @@
 """Asks which labels to write, where, and with what beside them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,14 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QCheckBox,
+    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
+    QPushButton,
     QWidget,
 )
 
@@ -33,27 +35,15 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export Labels")
         self._document, self._choices = document, choices
-        self.labels, self.format = combo("Labels"), combo("Format")
+        self.labels, self.format = combo("Labels"), format_box()
         self.labels.addItems(list(choices))
-        for each in FORMATS:
-            for suffix in each.suffixes:
-                self.format.addItem(f"{each.name} ({suffix})", suffix)
-        self.path = QLineEdit(str(_suggested_path(document)))
-        self.path.setMinimumWidth(420)
-        self.path.setAccessibleName("File")
+        self.path, place = path_row("File", _suggested_path(document), self._browse)
         self.confidence, self.colours = QCheckBox("Confidence"), QCheckBox("Part colours")
         self.classification = QCheckBox("Put the labels in LAS's own classification field")
         self.replace = QCheckBox()
         self._advice = label(role="muted", wrap=True)
-        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.export = self.buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.export.setDefault(True)
-        self.buttons.accepted.connect(self.accept)
-        self.buttons.rejected.connect(self.reject)
+        self.buttons, self.export = export_buttons(self)
 
-        place = QHBoxLayout()
-        place.addWidget(self.path)
-        place.addWidget(button("Browse…", self._browse))
         form = QFormLayout()
         form.addRow("Labels", self.labels)
         form.addRow("Format", self.format)
@@ -116,6 +106,33 @@ class ExportDialog(QDialog):
         if name:
             self.path.setText(name)
             self.replace.setChecked(os.path.isfile(name))  # noqa: PTH113  (the file dialog has already asked)
+
+
+def format_box() -> QComboBox:
+    """Each entry's data is its suffix."""
+    box = combo("Format")
+    for each in FORMATS:
+        for suffix in each.suffixes:
+            box.addItem(f"{each.name} ({suffix})", suffix)
+    return box
+
+
+def path_row(name: str, path: Path, browse: Callable[[], None]) -> tuple[QLineEdit, QHBoxLayout]:
+    field, row = QLineEdit(str(path)), QHBoxLayout()
+    field.setMinimumWidth(420)
+    field.setAccessibleName(name)
+    row.addWidget(field)
+    row.addWidget(button("Browse…", browse))
+    return field, row
+
+
+def export_buttons(dialog: QDialog) -> tuple[QDialogButtonBox, QPushButton]:
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    export = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
+    export.setDefault(True)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons, export
 
 
 def _suggested_path(document: Document) -> Path:

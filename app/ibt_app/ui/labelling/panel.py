@@ -60,10 +60,7 @@ class LabelPanel(QWidget):
 
     def show_progress(self, shares: Mapping[str, float], done: bool) -> None:
         """`shares` of the points by how they came by their labels."""
-        percents = {
-            name: "<1%" if share < 0.005 else f"{share:.0%}" for name, share in shares.items() if share
-        }
-        text = ", ".join(f"{percent} {name}" for name, percent in percents.items())
+        text = ", ".join(f"{_percent(share)} {name}" for name, share in shares.items() if share)
         self.progress.setText(f"Done: {text}" if done else text)
 
     def _tool_card(self) -> QFrame:
@@ -173,3 +170,7 @@ def _row(wide: QWidget, narrow: QWidget) -> QHBoxLayout:
     row.addWidget(wide, 1)
     row.addWidget(narrow)
     return row
+
+
+def _percent(share: float) -> str:
+    return "<1%" if share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

@@ -54,10 +54,12 @@ class ReviewCommands(Commands):
         if dataset is None or here not in dataset.scans:
             self.say("Saved, and marked done.")
             return
-        place = dataset.scans.index(here)
-        waiting = (scan for scan in dataset.scans[place + 1 :] + dataset.scans[:place] if not _is_done(scan))
+        scans = self.studio.listed_scans()
+        place = scans.index(here) if here in scans else 0
+        waiting = (scan for scan in scans[place:] + scans[:place] if not _is_done(scan))
         if (scan := next(waiting, None)) is None:
-            self.say("Saved. Every scan in the folder is done.")
+            whole = "folder" if len(scans) == len(dataset.scans) else "list"
+            self.say(f"Saved. Every scan in the {whole} is done.")
         else:
             self.studio.opener.open_scan(scan)
 

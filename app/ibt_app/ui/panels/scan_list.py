@@ -18,7 +18,13 @@ from ibt_core.datasets import Scan
 from ibt_core.evaluation.summary import count_of
 
 _KINDS = (browsing.EVERY, browsing.MISTAKES, browsing.TO_LABEL, browsing.DONE, browsing.UNREADABLE)
-_ORDERS = (browsing.BY_NAME, browsing.WORST_FIRST, browsing.BEST_FIRST, browsing.LEAST_LABELLED)
+_ORDERS = (
+    browsing.BY_NAME,
+    browsing.WORST_FIRST,
+    browsing.BEST_FIRST,
+    browsing.LEAST_LABELLED,
+    browsing.LEAST_SURE,
+)
 
 
 class ScanListDock(QDockWidget):
@@ -44,6 +50,7 @@ class ScanListDock(QDockWidget):
         fill(self.order, [(name, name) for name in _ORDERS])
         self._lay_out()
 
+        studio.listed_scans = lambda: self.scans
         actions = studio.actions
         actions.bind("previous_scan", partial(self.step, -1))
         actions.bind("next_scan", partial(self.step, 1))
@@ -88,6 +95,9 @@ class ScanListDock(QDockWidget):
         self._read_query()
         if open_first:
             self._open_first()
+
+    def show_doubtful_first(self) -> None:
+        self.show_query(Query(order=browsing.LEAST_SURE), open_first=False)
 
     def _lay_out(self) -> None:
         actions = self._studio.actions
@@ -185,6 +195,7 @@ class ScanListDock(QDockWidget):
         if done := sum(progress.done for progress in facts.progress.values()):
             text += f" · {done:,} done"
         self.count.setText(text if scans else "No scan fits the filters")
+        self._studio.actions.enable(bool(scans), "export_scans")
         self._studio.actions.enable(bool(scans) and bool(self._row), "previous_scan")
         self._studio.actions.enable(bool(scans) and place != len(scans) - 1, "next_scan")
 

@@ -22,6 +22,8 @@ _Button = QDialogButtonBox.StandardButton
 
 class Outcomes:
     review_began = Signal()
+    review_listed = Signal()
+    """The folder to review is open."""
 
     def __init__(self, studio: Studio, queue: JobQueue) -> None:
         self._studio, self._queue, self._banner = studio, queue, studio.banner
@@ -115,4 +117,5 @@ class Outcomes:
     def _opened(self, path: Path) -> None:
         name, dataset = self._to_review.pop(path, None), self._studio.session.dataset
         if name and dataset and (scan := next((each for each in dataset.scans if each.name == name), None)):
+            self.review_listed.emit()
             self._studio.opener.open_scan(scan)

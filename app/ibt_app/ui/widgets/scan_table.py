@@ -105,6 +105,8 @@ class ScanRows(QAbstractTableModel):
         if progress := self.facts.progress.get(scan.name):
             waiting = "; predictions await review" if progress.predicted else ""
             lines.append(f"Saved labels: {progress.reviewed:.0%} reviewed{waiting}.")
+            if progress.confidence is not None:
+                lines.append(f"The model was {progress.confidence:.0%} sure.")
         return "\n".join(filter(None, lines))
 
 
