@@ -77,7 +77,7 @@ def evaluate(
         axis_vector(up)
         dataset = replace(dataset, up=up)
     dataset.select(split, category)  # A mistyped name should not have to wait for torch.
-    model = model or bundled_model_for(dataset.task)
+    model = model or bundled_model_for(dataset)
     if report:
         make_folder(report)
     if figure:

@@ -7,9 +7,10 @@ import numpy as np
 
 from ibt_core.cloud import Cloud
 from ibt_core.config import ModelCard
+from ibt_core.datasets import Dataset
 from ibt_core.datasets.matching import check_part_count, find_name
 from ibt_core.metrics import confusion_matrix
-from ibt_core.models import bundled_models, read_card
+from ibt_core.models import DEFAULT_MODEL
 from ibt_core.parts import part_positions
 from ibt_core.results import Prediction
 
@@ -56,9 +57,11 @@ class ScanScore:
     """Of the scan's files, when they were read."""
 
 
-def bundled_model_for(task: str) -> str:
-    """The first bundled model that predicts parts, or classes."""
-    return next(name for name in bundled_models() if read_card(name).task == task)
+def bundled_model_for(dataset: Dataset) -> str:
+    """The default model for parts. For classes, the aligned one where the data says which way is up."""
+    if dataset.task == "parts":
+        return DEFAULT_MODEL
+    return "modelnet40-aligned" if dataset.up else "modelnet40"
 
 
 def known_category(card: ModelCard, cloud: Cloud) -> str | None:

@@ -96,7 +96,7 @@ class Evaluator:
         dataset = self._session.dataset.only(self.scope())
         self._studio.banner.dismiss("evaluation")
         if (dataset.task, self._session.card.task) == ("classes", "parts"):
-            self._offer_classifier()
+            self._offer_classifier(bundled_model_for(dataset))
             if dataset.benchmark:
                 return
         self._run = self._scorer.call(evaluating.score, self._studio.predictor.choice, dataset, self.scoring)
@@ -147,12 +147,11 @@ class Evaluator:
         )
         announce_written(studio, call, "Writing the report")
 
-    def _offer_classifier(self) -> None:
+    def _offer_classifier(self, classifier: str) -> None:
         def switch() -> None:
             if self._studio.predictor.use_model(classifier):
                 self.start()
 
-        classifier = bundled_model_for("classes")
         text = f"These scans are sorted into classes, but {self._session.card.name} predicts parts."
         self._studio.banner.post("evaluation", text, "warning", {f"Evaluate {classifier}": switch})
 

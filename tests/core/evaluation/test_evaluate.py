@@ -174,6 +174,12 @@ def test_training_scans_are_told_by_split_or_by_their_points(tmp_path, model):
     assert "held 1 of these 2 scans" in summarise(evaluate(model, own.path)).notices[0]
 
 
+@pytest.mark.parametrize(("options", "name"), [((), "modelnet40"), (("--up", "y"), "modelnet40-aligned")])
+def test_class_folders_get_the_aligned_classifier_only_with_an_up_axis(tmp_path, capsys, options, name):
+    write_shapes(tmp_path, ["chair", "table"], {"": 1}, points=512, labelled=False)
+    assert json.loads(run(capsys, tmp_path, "--json", *options)[1])["model"] == name
+
+
 def test_classes(tmp_path, capsys):
     for folder, kind in (("Lamps", "lamp"), ("Lamps", "table"), ("table", "table"), ("sapling", "plant")):
         save(tmp_path / folder / f"{kind}.xyz", make_shape(kind, 1, 1024).xyz[:, [0, 2, 1]])

@@ -77,6 +77,16 @@ def test_real_scans_of_other_things_are_unfamiliar(model, shared):
         assert not model.predict(read_cloud(min((shared / "data").glob(pattern))).xyz, votes=1).familiar
 
 
+def test_the_classifier_for_any_pose_knows_a_tumbled_shape_and_its_up():
+    model = load_model("modelnet40")
+    for seed, kind in enumerate(("chair", "table")):
+        turn = Rotation.random(rng=np.random.default_rng(seed))
+        prediction = model.predict(turn.apply(make_shape(kind, 2).xyz) * 40 + 1e5)
+        assert (prediction.category, prediction.familiar) == (kind, True)
+        assert prediction.up @ turn.apply([0, 1, 0]) > 0.9
+    assert not model.predict(make_scene(100)).familiar
+
+
 def test_a_classifier_takes_the_scans_up_axis():
     model, expected = (
         load_model("modelnet40-aligned", "cpu", precision="float32"),

@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import torch
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
+from ibt_core.cli.main import app
 from ibt_core.errors import FileError
 from ibt_core.familiarity import build_bank
 from ibt_core.models import bundled_models, model_fingerprint, model_path, read_card
@@ -85,12 +87,15 @@ def test_what_is_no_model_is_refused(saved, tmp_path):
 
 
 def test_bundled_models_have_cards_and_banks():
-    assert bundled_models() == MODELS
-    assert [read_card(name).task for name in MODELS] == ["parts", "parts", "classes"]
-    for name in MODELS:
+    names = bundled_models()
+    assert names == ("shapenetpart", "shapenetpart-aligned", "modelnet40", "modelnet40-aligned")
+    assert [read_card(name).task for name in names] == ["parts", "parts", "classes", "classes"]
+    for name in names:
         _, card, bank = load_network(name)
         assert card.name == name and "non-commercial" in card.terms
-        assert 0.3 < bank.threshold < 0.9
+        assert 0.3 < bank.threshold < 0.9 and "The paper" in card.training["test_scores"]
+        for command in card.training["command"].split(" && "):
+            app.parse_args(shlex.split(command)[1:], exit_on_error=False)
 
 
 def test_bundled_models_hold_the_published_weights(shared):
