@@ -91,19 +91,22 @@ def save_labels(path: Path, saved: SavedLabels) -> None:
     A file there that belongs to other coordinates, or cannot be read, was never shown to the user: it is
     kept as `<path>.<digest>.bak`.
     """
+    counts = count_labels(saved.labels)
+    # The window waits for a save, whose time goes with the size of the file.
+    narrow = all(UNLABELLED <= label < 128 for label in counts)
     about = {
         "parts": parts_to_json(saved.parts),
         "fingerprint": saved.fingerprint,
         "category": saved.category,
         "done": bool(saved.done),
         "confidence": saved.confidence,
-        "counts": count_labels(saved.labels),
+        "counts": counts,
         "reviewed": int(np.count_nonzero((saved.origins >= Origin.ACCEPTED) & (saved.labels >= 0))),
     }
     arrays = {
         "version": np.array(_VERSION),
         "about": np.array(json.dumps(about)),
-        "labels": saved.labels.astype(np.int32, copy=False),
+        "labels": saved.labels.astype(np.int8 if narrow else np.int32, copy=False),
         "origins": saved.origins.astype(np.uint8, copy=False),
     }
     with atomic_path(path) as draft:

@@ -5,7 +5,14 @@ import pytest
 
 from ibt_core.errors import FileError
 from ibt_core.io import read_cloud, read_labels, write_cloud
-from ibt_core.io.saved_labels import SavedLabels, fingerprint, peek_labels, save_labels, saved_labels_path
+from ibt_core.io.saved_labels import (
+    SavedLabels,
+    fingerprint,
+    load_labels,
+    peek_labels,
+    save_labels,
+    saved_labels_path,
+)
 from ibt_core.parts import Origin, Part
 
 
@@ -75,3 +82,10 @@ def test_each_shape_has_its_own(saved, tmp_path):
     np.save(tmp_path / "a.npy", xyz)
     save_labels(saved_labels_path(tmp_path / "a.npy", 1), replace(saved, fingerprint=fingerprint(xyz[1])))
     assert [read_cloud(tmp_path / "a.npy", shape=at).done for at in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize("largest", [1, 127, 128, 2**31 - 1])
+def test_ids_of_any_size_come_back_as_int32(tmp_path, largest):
+    labels = np.int32([-1, 0, largest])
+    save_labels(tmp_path / "a.labels.npz", SavedLabels(labels, np.uint8([0, 3, 3]), (), "any"))
+    np.testing.assert_array_equal(load_labels(tmp_path / "a.labels.npz").labels, labels, strict=True)
