@@ -44,8 +44,9 @@ def passes(options):
         slow, slow_bytes = measure(direct, options.repeats, cuda)
         times.append(slow)
         print(f"direct form, batch {batch}: {1000 * slow:.0f} ms, {slow_bytes / 1e6:.0f} MB")
-        for fused in (False, True) if cuda else (False,):
-            runner = load_model(device=options.device, fused=fused).runner
+        paths = [("float32", False), ("auto", False)] + ([("auto", True)] if cuda else [])
+        for precision, fused in paths:
+            runner = load_model(device=options.device, precision=precision, fused=fused).runner
 
             def work(runner=runner, clouds=clouds):
                 runner.part_logits(runner.passes(clouds, 80), 0)
