@@ -7,8 +7,6 @@ from ibt_core.geometry.frame import Frame
 from ibt_core.geometry.patches import nearest_points, neighbour_links, patch_planes
 from ibt_core.geometry.transfer import find_sites
 
-NO_CREASE = 90.0
-"""The angle at which growth stops at gaps alone."""
 _NEIGHBOURS = 11
 _GAP = 1.5  # times the reach of a typical point's neighbours
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import time
@@ -24,6 +25,11 @@ def deaf(link, seconds):
     return "late"
 
 
+def openmp_wait_policy(link):
+    """OpenMP reads it once, when torch is first imported."""
+    return os.environ.get("OMP_WAIT_POLICY"), "torch" in sys.modules
+
+
 @pytest.fixture
 def worker(qapp):
     worker = Worker("test", patience=0.1)
@@ -45,6 +51,16 @@ def test_arrays_and_messages_cross_whole(qtbot, worker):
     assert np.array_equal(same, big) and np.array_equal(strided, big[::2, 1]) and empty.shape == (0, 3)
     assert same.flags.writeable
     assert outcome(qtbot, worker.call(refuse)) == ["scan.ply: is empty"]
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [(None, "PASSIVE"), ("ACTIVE", "ACTIVE")])
+def test_idle_threads_of_a_child_sleep_unless_the_user_chose_otherwise(
+    qtbot, worker, monkeypatch, chosen, expected
+):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    if chosen:
+        monkeypatch.setenv("OMP_WAIT_POLICY", chosen)
+    assert outcome(qtbot, worker.call(openmp_wait_policy)) == [(expected, False)]
 
 
 @pytest.mark.parametrize("seconds", [0.13, 60])

@@ -55,6 +55,8 @@ def serve(connection: Connection, niceness: int, environment: dict[str, str]) ->
     # Ctrl+C in a terminal reaches the whole process group; the window decides what becomes of its children.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(environment)
+    # Threads that spin while they wait take cores from the window, and on a busy machine from each other.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if niceness:
         with suppress(psutil.Error):
             me = psutil.Process()

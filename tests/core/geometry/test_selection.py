@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ibt_core.geometry.growth import NO_CREASE, Growth
+from ibt_core.geometry.growth import Growth
 from ibt_core.geometry.projection import inside_box, pick, pixel_size, project
 from ibt_core.geometry.selection import Screen
 
@@ -109,5 +109,5 @@ def test_growth_stops_at_a_crease_and_at_a_gap(count):
     assert np.isfinite(along[:count]).mean() > 0.95
     assert np.isfinite(along[count:]).mean() < 0.02
     assert np.median(along[:count] / np.linalg.norm(floor, axis=1)) == pytest.approx(1.05, abs=0.1)
-    whole = np.isfinite(growth.distances(seed, NO_CREASE))
+    whole = np.isfinite(growth.distances(seed, 90))
     assert whole[: 2 * count].mean() > 0.995 and not whole[2 * count :].any()

@@ -13,9 +13,6 @@ from ibt_core.runs.events import Note, Preview, Record
 from ibt_core.runs.folder import Run, Status
 from ibt_core.runs.settings import Choices
 
-# Idle threads that spin would take the cores that the window and the predictions need.
-_ENVIRONMENT = {"OMP_WAIT_POLICY": "PASSIVE"}
-
 
 class JobQueue:
     listed = Signal()
@@ -89,7 +86,7 @@ class JobQueue:
             return
         job = self.current = self.waiting.pop(0)
         job.state = "starting"
-        self.worker = self._studio.new_worker("training", niceness=10, environment=_ENVIRONMENT)
+        self.worker = self._studio.new_worker("training", niceness=10)
         call = self._call = self.worker.call(training.train, job.data, job.path, job.choices)
         call.progressed.connect(partial(self._progressed, job))
         call.reported.connect(partial(self._heard, job))
