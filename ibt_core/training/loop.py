@@ -28,6 +28,8 @@ from ibt_core.training.validation import Validator, clearly_worse
 _LOSS_ROWS = 200
 # Before this, BatchNorm's running statistics still describe the first weights' data, and must not be frozen.
 _STEPS_TO_SETTLE = 50
+# The class and up heads see one row for each scan. Normalised over fewer, trained ones give wild errors.
+_SCANS_TO_NORMALISE = 8
 _SMALLEST_BANK, _LARGEST_BANK = 8, 512
 _SECONDS_BETWEEN_SAVES = 60.0
 # When the budget is a time, a validation is skipped while they have taken more than this share of it.
@@ -121,11 +123,9 @@ class Trainer:
     def _step(self, rate: float) -> float:
         batch = augment(self.batches.at(self.place.seen).to(self.device), self.settings)
         self.network.train()
-        settled = self.place.step >= _STEPS_TO_SETTLE or self.settings.frozen_norm == 1
-        if settled and self.fraction >= 1 - self.settings.frozen_norm:
-            for module in self.network.modules():
-                if isinstance(module, nn.BatchNorm1d):
-                    module.eval()
+        for module in self._with_frozen_norms().modules():
+            if isinstance(module, nn.BatchNorm1d):
+                module.eval()
         with self._autocast():
             loss = self.objective(batch)
         loss.backward()
@@ -141,6 +141,16 @@ class Trainer:
         self.place.step += 1
         self.place.seen += self.batches.size
         return loss.item()
+
+    def _with_frozen_norms(self) -> nn.ModuleList:
+        """The parts of the network whose BatchNorm uses its running statistics in the next step."""
+        settings, network = self.settings, self.network
+        settled = self.place.step >= _STEPS_TO_SETTLE or settings.frozen_norm == 1
+        if settled and self.fraction >= 1 - settings.frozen_norm:
+            return nn.ModuleList([network])
+        if settings.start_from and settings.batch_size < _SCANS_TO_NORMALISE:
+            return nn.ModuleList([network.classes, *([network.up] if network.config.up_head else [])])
+        return nn.ModuleList()
 
     def _checkpoint(self, *, ending: bool = False) -> None:
         """Validate, and write the model files and the state to resume from."""

@@ -15,7 +15,7 @@ from ibt_core import load_model, read_cloud, train
 from ibt_core.cli.main import main
 from ibt_core.errors import IbtError
 from ibt_core.metrics import confusion_matrix, shape_miou
-from ibt_core.models import read_card
+from ibt_core.models import model_path, read_card
 from ibt_core.runs.events import Note
 from ibt_core.runs.folder import Run, known_runs
 from ibt_core.runs.settings import ABLATIONS
@@ -23,6 +23,7 @@ from ibt_core.synthetic import make_shape, write_shapes
 from ibt_core.training import loop
 from ibt_core.training.losses import Objective
 from ibt_core.training.validation import Validator, clearly_worse
+from tests.core.datasets.layouts import write_shapenet
 
 
 def after(steps):
@@ -145,6 +146,18 @@ def test_a_short_run_does_not_freeze_statistics_that_have_not_settled(
     before = load_file(run.last)["lift.norm.running_mean"]
     train(plants, run, resume=True)
     assert (load_file(run.last)["lift.norm.running_mean"] != before).any() == moves
+
+
+@pytest.mark.parametrize(("batch_size", "moves"), [(3, False), (8, True)])
+def test_fine_tuning_does_not_normalise_the_shape_heads_over_a_few_scans(tmp_path, tiny, batch_size, moves):
+    data = write_shapenet(tmp_path / "data")
+    run = train(data, tmp_path / "run", **tiny | {"batch_size": batch_size}, **after(1))
+    before, after_it = load_file(model_path("shapenetpart")), load_file(run.last)
+    moved = {
+        name: (after_it[f"{name}.norm.running_mean"] != before[f"{name}.norm.running_mean"]).any()
+        for name in ("lift", "classes.0", "up.0")
+    }
+    assert moved == {"lift": True, "classes.0": moves, "up.0": moves}
 
 
 def test_a_pause_costs_none_of_the_budget(plants, tmp_path, tiny, monkeypatch):
