@@ -36,6 +36,7 @@ def test_from_the_worst_chair_to_an_ablation(app, tmp_path, monkeypatch):
     app.do("export_figure")
     app.settle()
     assert Image.open(tmp_path / "worst.png").width == 2864
+    assert "worst.png" in app.studio.banner.messages["export"]
 
     app.do("mode_inspect")
     app.settle()
@@ -61,3 +62,5 @@ def test_from_the_worst_chair_to_an_ablation(app, tmp_path, monkeypatch):
     app.settle()
     assert [view.title for view in app.viewport.views] == [jobs[1].name, jobs[0].name, "Differences"]
     assert compare.comparison.confusion.sum() == 600
+    # Old news does not cover the scan for good.
+    app.wait(lambda: "export" not in app.studio.banner.messages, 60)

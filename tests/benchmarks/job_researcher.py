@@ -64,8 +64,9 @@ def test_the_whole_job(app, tmp_path, monkeypatch):  # noqa: F811
     look(app, "7-runs")
 
     app.do("mode_compare")
-    app.studio.predictor.use_model(str(jobs[0].path))
-    app.choose(compare.scan_panel.sides[0], jobs[1].name)
+    without_w, full = jobs
+    app.studio.predictor.use_model(str(full.path))
+    app.choose(compare.scan_panel.sides[0], without_w.name)
     app.settle()
-    assert [view.title for view in app.viewport.views] == [jobs[1].name, jobs[0].name, "Differences"]
+    assert [view.title for view in app.viewport.views] == [without_w.name, full.name, "Differences"]
     look(app, "8-compared")

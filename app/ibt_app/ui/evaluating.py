@@ -251,7 +251,7 @@ def announce_written(studio: Studio, call: Call, doing: str) -> None:
 
     def written(path: Path) -> None:
         show = {"Open": lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path))}
-        studio.banner.post("export", f"Wrote {path}.", "info", show)
+        studio.banner.post("export", f"Wrote {path}.", "info", show, fades=True)
 
     studio.banner.dismiss("export")
     studio.status.track(call, doing)

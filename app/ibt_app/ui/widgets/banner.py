@@ -42,14 +42,19 @@ class Banner(QWidget):
         text: str,
         level: Level = "info",
         buttons: Mapping[str, Callable[[], object]] | None = None,
+        *,
+        fades: bool = False,
     ) -> None:
-        """Replaces the message with the same `key`. A button also dismisses it; plain news fades by itself.
+        """Replaces the message with the same `key`. A button also dismisses it.
 
+        Plain news fades by itself, as does a message with `fades`, whose buttons are only a convenience.
         A key that starts with "scan" is about the open scan, and goes when the scan does.
         """
         log.log(logging.INFO if level == "info" else logging.WARNING, "%s", text)
         self.dismiss(key)
         notice = self._notices[key] = _Notice(text, level, buttons or {}, partial(self.dismiss, key))
+        if fades or (level == "info" and not buttons):
+            notice.fade.start((10_000 if buttons else 4000) + 50 * len(text))
         self._column.addWidget(notice)
         self._place()
 
@@ -110,13 +115,11 @@ class _Notice(QFrame):
         for name, handler in buttons.items():
             row.addWidget(button(name, partial(self._choose, handler)))
         row.addWidget(close)
-        self._fade = QTimer(self, singleShot=True, interval=4000 + 50 * len(text))
-        self._fade.timeout.connect(dismiss)
-        if level == "info" and not buttons:
-            self._fade.start()
+        self.fade = QTimer(self, singleShot=True)
+        self.fade.timeout.connect(dismiss)
 
     def retire(self) -> None:
-        self._fade.stop()
+        self.fade.stop()
         self.hide()
         self.deleteLater()
 
