@@ -105,6 +105,6 @@ def main(home):
 if __name__ == "__main__":
     PICTURES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="ibt-") as scratch, contextlib.chdir(scratch):
-        os.environ["IBT_HOME"] = "ibt"
+        os.environ["IBT_HOME"] = scratch
         write_samples(Path(scratch))
         main(Path(scratch))
