@@ -120,8 +120,7 @@ class Monkey:
             queue.add(self.folder / "scans", run, {"points": 32, "k": 4, "epochs": 30})
 
     def close(self):
-        if self.app.window.close():
-            self.app = self.launch()
+        self.app.window.close()
 
     def wait(self):
         self.app.wait(lambda: not self.app.studio.opener.busy and not self.app.studio.predictor.busy)
@@ -134,6 +133,9 @@ class Monkey:
         self.done[act.__name__] += 1
         act()
         self.app.qtbot.wait(1)
+        # Told to wait for its job, the window closes by itself some steps later.
+        if not self.app.window.isVisible():
+            self.app = self.launch()
         self.check()
 
     def check(self):
@@ -159,9 +161,11 @@ def test_random_use_raises_nothing_leaks_nothing_and_shows_nothing_stale(
     choose = monkey.random.choice
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *a, **k: (str(choose(monkey.scans)), ""))
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *a, **k: str(out))
-    monkeypatch.setattr(
-        QFileDialog, "getSaveFileName", lambda *a, **k: (str(out / "saved"), a[3].split(";;")[0])
-    )
+
+    def save_as(parent, title, start, filters=""):
+        return str(out / "saved"), filters.split(";;")[0]
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", save_as)
     monkeypatch.setattr(QColorDialog, "getColor", lambda *a, **k: QColor("#123456"))
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: True)
     monkey.app.open(tmp_path / "scans")

@@ -257,4 +257,5 @@ class Keeper:
     def _shut_down(self) -> None:
         self._closed = True
         self._end()
+        self.work_changed.emit()
         self._background.shutdown(cancel_futures=True)
