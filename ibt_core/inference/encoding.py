@@ -14,7 +14,7 @@ from ibt_core.progress import Progress
 
 MOST_ANCHORS = 8192
 # The network was trained on every choice of signs. Votes in turn flip two axes, then one or three.
-_FLIPS = np.array(
+FLIPS = np.array(
     [[1, 1, 1], [-1, -1, 1], [1, -1, -1], [-1, 1, -1], [1, 1, -1], [-1, -1, -1], [1, -1, 1], [-1, 1, 1]],
     np.float32,
 )
@@ -43,11 +43,11 @@ def run_votes(
     any_pose = card.preparation.pose == "pca"
     if not any_pose and len(prepared.points) <= points:
         votes = 1  # They would all be the same.
-    flips = _FLIPS[np.arange(votes) % len(_FLIPS) * any_pose]
+    flips = FLIPS[np.arange(votes) % len(FLIPS) * any_pose]
     seen = np.stack([prepared.points[prepared.sample(points, vote, votes)] for vote in range(votes)])
     clouds, k = seen * flips[:, None], card.neighbour_count(seen.shape[1])
     # A GPU is idle on one cloud. A CPU gains nothing from a batch, and can be cancelled between votes.
-    step = 1 if runner.device.type == "cpu" else len(_FLIPS)
+    step = 1 if runner.device.type == "cpu" else len(FLIPS)
     batches = []
     for start in range(0, votes, step):
         progress(0.1 + 0.8 * start / votes, "Running the network")

@@ -1,7 +1,7 @@
 """Scoring the network between steps, and what else a checkpoint needs of it: a preview and a bank."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ibt_core.config import ModelCard
 from ibt_core.familiarity import Bank
 from ibt_core.geometry.frame import upright_axes
 from ibt_core.geometry.sampling import even_sample
+from ibt_core.inference.encoding import FLIPS
 from ibt_core.inference.runner import to_numpy
 from ibt_core.nn import IBTNetwork
 from ibt_core.parts import part_colour
@@ -74,7 +75,7 @@ class Validator:
         passes = min(max(_PASSES // len(examples), 1), _MOST_PASSES_A_SCAN)
         seen = self._see_all(examples, passes)
         scores = [(e.category, 100 * self._score(e, s)) for e, s in zip(examples, seen, strict=True)]
-        known = self._see_all(_spread(self.train, bank_size), 1)
+        known = self._see_all(self._as_voted(_spread(self.train, bank_size)), 1)
         shapes = np.concatenate([each.shapes for each in known])
         held_out = np.concatenate([each.shapes for each in seen]) if self.held_out else shapes[:0]
         return Validation(
@@ -84,6 +85,12 @@ class Validator:
             self._preview(examples[0], seen[0], scores[0][1]),
             checkpoint_bank(shapes, held_out, self._see_solids(), self.card.config.classes),
         )
+
+    def _as_voted(self, examples: list[Example]) -> list[Example]:
+        """Votes flip the axes. A bank of one choice of signs would be nearer the held-out scans than they."""
+        if self.card.preparation.pose != "pca":
+            return examples
+        return [replace(e, points=e.points * FLIPS[n % len(FLIPS)]) for n, e in enumerate(examples)]
 
     @torch.no_grad()
     def _see_solids(self) -> np.ndarray:

@@ -160,6 +160,23 @@ def test_fine_tuning_does_not_normalise_the_shape_heads_over_a_few_scans(tmp_pat
     assert moved == {"lift": True, "classes.0": moves, "up.0": moves}
 
 
+@pytest.mark.parametrize(("orientation", "choices"), [("any", 5), ("upright", 1)])
+def test_the_bank_sees_its_scans_with_the_signs_that_votes_take(
+    plants, tmp_path, tiny, monkeypatch, orientation, choices
+):
+    signs, see = set(), Validator._see
+
+    def watched(self, example, passes):
+        for kept in self.train:
+            if kept.finding is example.finding:
+                signs.add(tuple(np.sign((kept.points * example.points).sum(0))))
+        return see(self, example, passes)
+
+    monkeypatch.setattr(Validator, "_see", watched)
+    train(plants, tmp_path / "run", **tiny, orientation=orientation)
+    assert len(signs) == choices and (1, 1, 1) in signs
+
+
 def test_a_pause_costs_none_of_the_budget(plants, tmp_path, tiny, monkeypatch):
     now = [0.0]
 
