@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtGui import QColor
 
+from ibt_app.scene.tool import Pointer
 from ibt_app.tools.lasso import LassoTool
 
 
@@ -12,6 +13,11 @@ class CutTool(LassoTool):
 
     def prepare(self) -> None:
         """A scene is cut once or twice, so its projection is not kept."""
+
+    def press(self, pointer: Pointer) -> bool:
+        # The projection is made while the lasso is drawn, rather than when it is let go.
+        super().prepare()
+        return super().press(pointer)
 
     def colour(self) -> QColor:
         return self.plain_colour()
