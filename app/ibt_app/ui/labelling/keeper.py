@@ -213,7 +213,6 @@ class Keeper:
 
     def _document_changed(self) -> None:
         self._end()
-        self.work_changed.emit()
         if (document := self._studio.session.document) is not None:
             # scipy takes a moment to load, which would otherwise delay the first look at Label mode.
             self._background.submit(import_module, "ibt_app.state.label_work")
@@ -253,9 +252,9 @@ class Keeper:
             work.close()
         self.blocked, self._reported, self._discarding = "", None, None
         self._save_failed = self._journal_failed = False
+        self.work_changed.emit()
 
     def _shut_down(self) -> None:
         self._closed = True
         self._end()
-        self.work_changed.emit()
         self._background.shutdown(cancel_futures=True)
